@@ -18,6 +18,7 @@ from msgspec import Struct
 
 from envgen import progress
 from envgen.build.log import LOG_NAMES
+from envgen.build.variants import Variant, all_variants, variant_tag
 from envgen.engine.client import MADE_BY, reason
 from envgen.engine.transfer import Layer
 from envgen.errors import MachineError
@@ -26,7 +27,6 @@ from envgen.history.inventory import carried_entry
 from envgen.lock.base import StoredImage
 from envgen.session import Session
 from envgen.store import Store
-from envgen.verify.report import Report
 
 INDEX_LIFE = 24 * 3600
 
@@ -34,19 +34,10 @@ _HASH = "[0-9a-f]{64}"
 _UV = "envgen-uv"
 _OWN_NAME = re.compile(r"(localhost/|docker\.io/(library/)?)?(envgen/[^/]+|envgen-base):[^/]+")
 _RECORDS = (
-    "bases",
-    "bundles",
-    "defaults",
-    "hashes",
-    "images",
-    "indexes",
-    "layers",
-    "listings",
-    "owned",
-    "templates",
-    "trees",
-    "verdicts",
+    *("bases", "built", "bundled-trees", "bundles", "checked", "copied", "defaults", "discarded", "hashes", "images"),
+    *("indexes", "layers", "listings", "owned", "templates", "trees", "trusted", "variants", "verdicts"),
 )
+"""Nothing reads "images" and "verdicts". They are here so that `prune` frees those of an earlier release."""
 
 
 class Usage(Struct, frozen=True):
@@ -145,7 +136,7 @@ def _files(store: Store) -> dict[str, list[Path]]:
     records = [path for kind in _RECORDS for path in named(f"records/{kind}", rf"{_HASH}\.json")]
     return {
         "inputs and layers": named("blobs", _HASH),
-        "records": records + named("locks", f"(download|index|layers|name|tree)-{_HASH}"),
+        "records": records + named("locks", f"(download|index|layers|name|tree|variant)-{_HASH}"),
         "partial downloads": named("downloads", _HASH),
         "logs": [path for path in (store.root / "logs").glob(LOG_NAMES) if path.is_file()],
         "pip index cache": [path for path in [store.root / _UV] if path.is_dir() and not path.is_symlink()],
@@ -184,15 +175,17 @@ def _names(store: Store, path: Path) -> list[str] | None:
         case "indexes":
             index = store.recall(kind, path.stem, _Index)
             return [index.sha256] if index else None
-        case "verdicts":
-            report = store.recall(kind, path.stem, Report)
-            return [report.image] if report and report.image else None
-        case "images" | "owned" | "trees":
+        case "checked" | "copied":
+            return [f"sha256:{path.stem}"]
+        case "built" | "owned" | "trees" | "bundled-trees":
             name = store.recall(kind, path.stem, str)
             return [name] if name else None
+        case "variants":
+            variant = store.recall(kind, path.stem, Variant)
+            return [variant.tagged] if variant and variant.tagged else None
         case "listings":
             return [path.stem]
-        case "bundles" | "hashes":
+        case "bundles" | "hashes" | "trusted":
             return []
     return None
 
@@ -226,6 +219,8 @@ def _doomed_images(session: Session, images: list[dict[str, Any]], everything: b
     for image in images:
         children.setdefault(image.get("ParentId") or "", []).append(image)
     doomed: dict[str, dict[str, Any]] = {}
+    orphans = [key for key, variant in all_variants(session.store).items() if not Path(variant.profile).exists()]
+    orphan_tags = tuple(variant_tag("", key).rpartition("/")[2] for key in orphans)
 
     def visit(image: dict[str, Any], leftovers: bool) -> bool:
         """Whether the image can go. Below a stage, untagged children are the steps of a build that failed."""
@@ -234,7 +229,8 @@ def _doomed_images(session: Session, images: list[dict[str, Any]], everything: b
             return False
         stage = (image.get("Labels") or {}).get(MADE_BY) == "stage"
         free = all([visit(child, stage) for child in children.get(image["Id"], ())])  # noqa: C419
-        named = [tag for tag in _tags(image) if not (everything and own and _OWN_NAME.fullmatch(tag))]
+        spare = [tag for tag in _tags(image) if _OWN_NAME.fullmatch(tag) and (everything or tag.endswith(orphan_tags))]
+        named = [tag for tag in _tags(image) if not own or tag not in spare]
         if free and not named and image["Id"] not in used:
             doomed[image["Id"]] = image
         return image["Id"] in doomed

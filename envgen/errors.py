@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import errno
-import re
 from collections.abc import Iterable
 
-_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
-_TOKEN = re.compile(r"(?<=/t/)[\w.-]{8,}(?=/)")
+from envgen.credentials import redact
 
 
 class EnvgenError(Exception):
@@ -44,11 +42,6 @@ class BuildError(EnvgenError):
     exit_code = 4
     output = ""
     log: object = None
-
-
-def redact(text: str) -> str:
-    """Hide the user name, password and conda token of every URL in `text`."""
-    return _TOKEN.sub("****", _USERINFO.sub("****@", text)) if "://" in text else text
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:

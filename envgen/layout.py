@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from envgen import shell
 from envgen.profile.model import Build, Profile
 
 PREFIX = "/opt/conda"
@@ -19,8 +20,8 @@ KEPT = "/kept"
 BUILD_ENV = "/usr/local/lib/envgen/build-env.sh"
 USER = "1000:1000"
 COMMAND = ("/bin/bash",)
-RUN_SHELL = ("/bin/sh", "-c")
-BUILD_SHELL = ("/bin/bash", "-e", "-o", "pipefail", "-c")
+PLAIN_SHELL = ("/bin/sh", "-c")
+"""Docker's default. A profile's own commands never run under it: see `run_shell`."""
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 ADD_USER = (
@@ -35,6 +36,11 @@ class Setting(NamedTuple):
 
     text: str
     prepends: bool = False
+
+
+def run_shell(profile: Profile) -> tuple[str, ...]:
+    """What runs the profile's `run` steps."""
+    return shell.ANY_SH if profile.base else shell.DEBIAN_SH
 
 
 def system_env(has_conda: bool) -> dict[str, Setting]:

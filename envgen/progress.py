@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from envgen.errors import redact
+from envgen.credentials import redact
 
 
 class Listener:

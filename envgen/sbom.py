@@ -9,12 +9,11 @@ from typing import Any
 from packageurl import PackageURL
 
 from envgen import __version__, progress
-from envgen.errors import InputError
 from envgen.hashing import value_hash
-from envgen.lock.file import current_entry, lock_path, own_entries
 from envgen.lock.model import BasePin, Entry, Package, SourcePin
+from envgen.lock.standing import standing_entry
 from envgen.profile.model import Profile, Source
-from envgen.urls import public
+from envgen.store import Store
 
 SPECIFICATION = "1.6"
 
@@ -23,9 +22,7 @@ Json = dict[str, Any]
 
 def bill_of_materials(profile: Profile, *, toolchain: bool = False) -> Json:
     """What the image holds. With `toolchain`, also what only builds it, with the scope `excluded`."""
-    if not (entry := current_entry(profile)):
-        cause = "the lock does not match the profile" if own_entries(profile) else "the profile has no lock"
-        raise InputError(cause, where=lock_path(profile), fix="run `envgen lock`, with the same --route and --set")
+    entry = standing_entry(profile, Store())
     if entry.unresolved:
         progress.warn(f"the lock leaves {', '.join(entry.unresolved)} unresolved, so the list has no hash for that")
     found = [_base(entry.base)] if entry.base else []
@@ -94,8 +91,7 @@ def _package(package: Package, entry: Entry) -> Json:
 
 
 def _source(pin: SourcePin, source: Source) -> Json:
-    # A query string may hold a signature or a token.
-    urls = [public(url).partition("?")[0] for url in source.git + source.archive]
+    urls = [url.partition("?")[0] for url in source.git + source.archive]
     named = re.search(r"\d+(\.\d+)+", pin.file or "")
     version = source.tag or pin.commit or source.branch or (named[0] if named else None)
     qualifiers = {"checksum": f"sha256:{pin.sha256}"} if pin.sha256 else {}

@@ -10,7 +10,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -136,6 +136,11 @@ class Store:
         self.remember("owned", image.removeprefix("sha256:"), image)
         return image
 
+    def discard(self, paths: Iterable[str]) -> None:
+        """Mark files, by their paths in the store, to be removed once no process is using it."""
+        if listed := sorted(paths):
+            self.remember("discarded", value_hash(listed), listed)
+
     def _record(self, kind: str, key: str) -> Path:
         return self.root / "records" / kind / f"{key}.json"
 
@@ -167,6 +172,14 @@ class Store:
             stream.close()
             raise
         return stream
+
+    def hold_if_idle(self) -> BinaryIO | None:
+        """As `hold` does `alone`, but without waiting: None if anyone is using the store."""
+        stream = (self.directory("locks") / "in-use").open("a+b")
+        if _try_lock(stream, alone=True):
+            return stream
+        stream.close()
+        return None
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

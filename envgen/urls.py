@@ -5,14 +5,6 @@ from __future__ import annotations
 import re
 from urllib.parse import unquote, urlsplit
 
-# `git@` and the like in an ssh URL name an account; they are not a secret.
-_CREDENTIALS = re.compile(r"(?:(?<=://)(?<!ssh://)[^/\s]*@)|(?:(?<=ssh://)[^/\s]*:[^/\s]*@)")
-
-
-def public(text: str) -> str:
-    """`text` with the user name and password taken out of every URL in it."""
-    return _CREDENTIALS.sub("", text) if "://" in text else text
-
 
 def is_url(text: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text) is not None

@@ -14,18 +14,23 @@ from msgspec import Struct
 
 from envgen import progress
 from envgen.build.many import expand_profiles
+from envgen.credentials import public
 from envgen.errors import InputError, did_you_mean
-from envgen.lock.file import current_entry
+from envgen.local.outputs import refuse_inputs
+from envgen.lock.file import own_entries, slot
+from envgen.lock.standing import StaleLockError, standing_entry
 from envgen.profile import Profile, load_profile
 from envgen.registry.address import require_registry
 from envgen.registry.push import restricted_sources
+from envgen.store import Store
 from envgen.templating import fill
-from envgen.urls import public
 
 RUNNERS = {"linux/amd64": "ubuntu-24.04", "linux/arm64": "ubuntu-24.04-arm"}
 # Off the hour, when GitHub is busiest and delays or drops scheduled runs.
 SCHEDULES = {"weekly": "23 4 * * 1", "daily": "23 4 * * *"}
 EVENTS = ("push", "pull_request", *SCHEDULES)
+
+_USE_A_SECRET = "give the runner its login through a secret, in .netrc or git's configuration"
 
 
 class WorkflowOptions(Struct, frozen=True, kw_only=True):
@@ -53,6 +58,8 @@ class Job(Struct, frozen=True, kw_only=True):
     runner: str
     locked: bool
     push: bool
+    cache: bool
+    """Whether GitHub may keep its store, which holds every source."""
 
 
 class Workflow(Struct, frozen=True):
@@ -66,7 +73,10 @@ def github_workflow(references: Sequence[str], options: WorkflowOptions, path: P
     host, registry = _registry(options.registry)
     for flag, value in _flags(options):
         _plain(value or "", flag)
-    jobs = tuple(_job(profile, options) for profile in _chosen(references, options))
+    profiles = _chosen(references, options)
+    if path:
+        refuse_inputs(path, profiles, filter(None, [options.install]))
+    jobs = tuple(_job(profile, options) for profile in profiles)
     if twice := next((job for job in jobs if sum(other.id == job.id for other in jobs) > 1), None):
         raise InputError(f"two profiles would both be the job {twice.id}", where=twice.profile, fix="rename one")
     if not options.install:
@@ -83,6 +93,8 @@ def github_workflow(references: Sequence[str], options: WorkflowOptions, path: P
         schedules=[SCHEDULES[event] for event in events if event in SCHEDULES],
         jobs=jobs,
         install=options.install,
+        caches=any(job.cache for job in jobs),
+        restricts=not all(job.cache for job in jobs),
         pushes=any(job.push for job in jobs),
         host=host,
         registry=registry,
@@ -126,23 +138,35 @@ def _job(profile: Profile, options: WorkflowOptions) -> Job:
     if profile.platform not in RUNNERS:
         cause = f"the workflow's steps are for Linux, and this profile is for {profile.platform}"
         raise InputError(cause, where=profile.path, fix=leave_out)
-    for name, source in profile.sources.items():
-        if not (source.path or source.archive or source.git):
-            fix = f"say where a runner finds it with --set {name}=URL, or {leave_out}"
-            raise InputError(f"{name} must be supplied by you", where=profile.where("sources", name), fix=fix)
+    for name in profile.unsupplied:
+        fix = f"say where a runner finds it with --set {name}=URL, or {leave_out}"
+        raise InputError(f"{name} must be supplied by you", where=profile.where("sources", name), fix=fix)
+    for name in (name for name in options.overrides if name in profile.secret_vars):
+        raise InputError("a credential would be written into the workflow", where=f"--set {name}", fix=_USE_A_SECRET)
     restricted = restricted_sources(profile)
     if restricted and options.push:
         progress.warn(f"{profile.name} is built but not pushed: {', '.join(restricted)} may not be redistributed")
-    if not (entry := current_entry(profile)):
-        progress.warn(f"{profile.name} ({profile.route}) has no current lock, so every run chooses its own versions")
     return Job(
         id=f"{profile.repository}-{profile.route}",
         profile=profile.name if profile.builtin else _in_repository(profile),
         route=profile.route,
         runner=options.runner or RUNNERS[profile.platform],
-        locked=entry is not None and not entry.unresolved,
+        locked=_is_locked(profile),
         push=options.push and not restricted,
+        cache=not restricted,
     )
+
+
+def _is_locked(profile: Profile) -> bool:
+    """A lock that is only out of date still holds the job to itself, so that it fails until the lock is mended."""
+    try:
+        return not standing_entry(profile, Store(), sources=False).unresolved
+    except StaleLockError as error:
+        wanted = (profile.route, profile.platform, profile.overrides)
+        stale = next((entry for entry in own_entries(profile) if slot(entry) == wanted), None)
+        effect = "its job fails until you run `envgen lock`" if stale else "every run chooses its own versions"
+        progress.warn(f"{profile.name} ({profile.route}) has no current lock (it {error.state}), so {effect}")
+        return stale is not None and not stale.unresolved
 
 
 def _in_repository(profile: Profile) -> str:
@@ -185,8 +209,7 @@ def _flags(options: WorkflowOptions) -> Iterator[tuple[str, str | None]]:
 
 def _plain(text: str, where: str) -> str:
     if public(text) != text:
-        fix = "give the runner its login through a secret, in .netrc or git's configuration"
-        raise InputError("a login would be written into the workflow", where=where, fix=fix)
+        raise InputError("a login would be written into the workflow", where=where, fix=_USE_A_SECRET)
     if "${{" in text or not text.isprintable():
         cause = "GitHub would evaluate ${{ in it" if "${{" in text else "it holds a line break or a control character"
         raise InputError(f"{text!r} cannot go into a workflow: {cause}", where=where, fix="leave that part out")

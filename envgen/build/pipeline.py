@@ -9,9 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.build.identity import image_key
+from envgen.build.identity import image_files, image_key
 from envgen.build.log import BuildLog
+from envgen.build.lookup import remember_image
+from envgen.build.tidy import drop_superseded, empty_bin
+from envgen.build.variants import Attempt, accept, note_attempt
 from envgen.errors import BuildError, InputError, MachineError, did_you_mean
+from envgen.local.files import FilesChanged, LocalFiles, local_files, say_left_out
+from envgen.local.selection import Selection
 from envgen.lock.model import Entry
 from envgen.lock.update import entry_for_build, follow_debian, fresh_entry
 from envgen.profile.model import Profile
@@ -61,6 +66,7 @@ def build_profile(profile: Profile, options: BuildOptions, store: Store | None =
         raise
     finally:
         log.close()
+        empty_bin(session.store)
 
 
 def check_options(options: BuildOptions) -> None:
@@ -94,31 +100,37 @@ def _build(session: Session, options: BuildOptions) -> Report:
 
         return build_windows(session, options)
     session.hold_store()
-    with ExitStack() as pulls:
-        image = _obtain(session, options, pulls)
+    with ExitStack() as stack:
+        files = stack.enter_context(local_files(profile, session.store))
+        say_left_out(selections(profile, files) if final else ())
+        image = _obtain(session, options, files, stack)
         if options.verify and final:
-            report = verdict(session, image, options.devices, reuse=not options.no_cache)
+            report = verdict(session, image, options.devices, reuse=not options.no_cache, network=not options.offline)
         else:
             report = make_report(profile.name, image, ())
-        if not report.ok:
-            return report
         tag = options.tag or (profile.tag if final else profile.tag.replace(":latest", f":{options.target}"))
-        engine.tag(image, tag)
-    if options.check_reproducible:
-        from envgen.build.reproducible import differences
+        report = accept(session, report, tag, options.target)
+        if options.check_reproducible and report.ok:
+            from envgen.build.reproducible import differences
 
-        report = replace(report, differences=differences(session, image, lambda: _made_again(session, options, image)))
-    return replace(report, tag=tag)
+            found = differences(session, image, lambda: _made_again(session, options, files))
+            report = replace(report, differences=found)
+    drop_superseded(session, options.target)
+    return report
 
 
-def _made_again(session: Session, options: BuildOptions, first: str) -> str:
+def selections(profile: Profile, files: LocalFiles) -> list[Selection]:
+    """Every local file and directory that goes into the image."""
+    sources = [Selection(source.path, profile, source=True) for source in profile.sources.values() if source.path]
+    return [*map(files.selection, image_files(profile)), *sources]
+
+
+def _made_again(session: Session, options: BuildOptions, files: LocalFiles) -> str:
     entry = entry_for_build(session, locked=True, sources=options.target == "final")
-    second = make_image(session, entry, replace(options, no_cache=True, locked=True))
-    session.store.remember("images", image_key(session.profile, entry, session.store, options.target), first)
-    return second
+    return make_image(session, entry, replace(options, no_cache=True, locked=True), files, Attempt())[0]
 
 
-def _obtain(session: Session, options: BuildOptions, pulls: ExitStack) -> str:
+def _obtain(session: Session, options: BuildOptions, files: LocalFiles, pulls: ExitStack) -> str:
     """The image's ID, by the cheapest way: it is here already, the registry has it, or it is made."""
     profile, registry, final = session.profile, _registry(options), options.target == "final"
     known = fresh_entry(session)
@@ -131,17 +143,34 @@ def _obtain(session: Session, options: BuildOptions, pulls: ExitStack) -> str:
             known = entry_for_build(session, locked=False, sources=False)
         # Asked before the sources are: whoever pulls may be unable to reach them at all.
         if known.unresolved:
-            if image := _pulled(session, registry, known, pulls):
+            if image := _pulled(session, registry, known, files, pulls):
                 return image
             registry = None
     if final:
         _require_supplied(profile)
     entry = entry_for_build(session, locked=options.locked, sources=final)
-    if image := reusable_image(session, entry, options):
+    if image := reusable_image(session, entry, options, files):
+        note_attempt(session, Attempt(image=image), options.target)
         return image
     if settled:
         _warn_about_host(session)
-    return (registry and _pulled(session, registry, entry, pulls)) or make_image(session, entry, options)
+    return (registry and _pulled(session, registry, entry, files, pulls)) or _made(session, entry, options, files)
+
+
+def _made(session: Session, entry: Entry, options: BuildOptions, files: LocalFiles) -> str:
+    """Make the image, and note what that left in the store and the engine, whether or not it succeeds."""
+    local = [pin.sha256 for pin in entry.sources if session.profile.sources[pin.name].path]
+    attempt = Attempt(files={f"blobs/{sha256}" for sha256 in local})
+    try:
+        image, key = make_image(session, entry, options, files, attempt)
+    except BuildError:
+        note_attempt(session, attempt, options.target)
+        drop_superseded(session, options.target)
+        raise
+    attempt.image = image
+    attempt.files |= remember_image(session, image, files, key=None if options.plain else key)
+    note_attempt(session, attempt, options.target)
+    return image
 
 
 def _warn_about_host(session: Session) -> None:
@@ -157,12 +186,12 @@ def _require_supplied(profile: Profile) -> None:
         require_supplied(profile)
 
 
-def _pulled(session: Session, registry: Registry, entry: Entry, pulls: ExitStack) -> str | None:
+def _pulled(session: Session, registry: Registry, entry: Entry, files: LocalFiles, pulls: ExitStack) -> str | None:
     from envgen.registry.pull import matching_image
     from envgen.registry.transport import NoMatchError, RegistryError
 
     try:
-        match = pulls.enter_context(matching_image(session, registry, entry))
+        match = pulls.enter_context(matching_image(session, registry, entry, files))
     except NoMatchError:
         progress.note(f"{registry} has no matching image of {session.profile.name}, so it is built here")
     except RegistryError as error:
@@ -173,16 +202,18 @@ def _pulled(session: Session, registry: Registry, entry: Entry, pulls: ExitStack
     return None
 
 
-def reusable_image(session: Session, entry: Entry, options: BuildOptions) -> str | None:
-    """By the store's record and not by a label, which any image made from ours would inherit."""
+def reusable_image(session: Session, entry: Entry, options: BuildOptions, files: LocalFiles) -> str | None:
+    """The image that this store records for these inputs, if the engine still has it."""
     if options.plain or options.no_cache:
         return None
-    image = session.store.recall("images", image_key(session.profile, entry, session.store, options.target), str)
+    image = session.store.recall("built", image_key(session.profile, entry, files, options.target), str)
     return image if image and session.engine.inspect(image) else None
 
 
-def make_image(session: Session, entry: Entry, options: BuildOptions) -> str:
-    """Build the image of `entry`, untagged and unverified, and give its ID."""
+def make_image(
+    session: Session, entry: Entry, options: BuildOptions, files: LocalFiles, attempt: Attempt
+) -> tuple[str, str]:
+    """Build the image of `entry`, untagged and unverified. Gives its ID, and the hash of its inputs."""
     from envgen.build.assemble import assemble
     from envgen.fetch.fetcher import GoneError
     from envgen.layers.workshop import Workshop
@@ -191,15 +222,16 @@ def make_image(session: Session, entry: Entry, options: BuildOptions) -> str:
         raise MachineError("the engine runs Windows containers", fix="switch Docker to Linux containers")
     may_follow, repairs = not options.locked, 0
     while True:
-        shop = Workshop(session, entry, no_cache=options.no_cache)
-        key = image_key(session.profile, entry, session.store, options.target)
+        shop = Workshop(session, entry, files, attempt, no_cache=options.no_cache)
+        key = image_key(session.profile, entry, files, options.target)
         try:
             if options.plain:
                 from envgen.build.plain import build_plain
 
-                return session.store.own_image(build_plain(shop, options.target, options.jobs))
-            session.store.remember("images", key, image := assemble(shop, key, options.target, options.jobs))
-            return image
+                return session.store.own_image(build_plain(shop, key, options.target, options.jobs)), key
+            return assemble(shop, key, options.target, options.jobs), key
+        except FilesChanged:
+            progress.note("a local file has changed since the build began; going on with it as it is now")
         except DamagedBlobError:
             if (repairs := repairs + 1) > _MOST_REPAIRS:
                 raise

@@ -9,6 +9,8 @@ import certifi
 
 from envgen import progress
 from envgen.archives import TarWriter
+from envgen.build.identity import INPUTS_LABEL, image_files
+from envgen.credentials import public
 from envgen.debian.sources import MIRROR_VARIABLES, host_mirrors
 from envgen.engine.access import PROXY_VARIABLES, host_proxies
 from envgen.engine.steps import build_dockerfile
@@ -16,14 +18,17 @@ from envgen.errors import MachineError
 from envgen.fetch.http import certificate_files
 from envgen.layers.debian import own_base
 from envgen.layers.workshop import Workshop
+from envgen.lock.standing import standing_entry
 from envgen.render.dockerfile import DEFAULT_BASE, standalone
 from envgen.session import Session
-from envgen.urls import is_url, public
+from envgen.urls import is_url
 
 _LONGEST_CA = 100_000  # Linux allows 128 KiB in one variable
 
 
-def build_plain(shop: Workshop, target: str, jobs: int | None) -> str:
+def build_plain(shop: Workshop, key: str, target: str, jobs: int | None) -> str:
+    """The image gets the label of its inputs, `key`, which a Dockerfile that anyone may edit cannot claim."""
+    shop.files.set_aside(image_files(shop.profile))
     context, arguments = standalone(shop.profile, shop.entry), host_arguments(shop.session)
     if not shop.profile.base and not shop.engine.inspect(DEFAULT_BASE):
         try:
@@ -38,11 +43,13 @@ def build_plain(shop: Workshop, target: str, jobs: int | None) -> str:
         if name.lower() in PROXY_VARIABLES or re.search(rf"(?m)^ARG .*\b{name}\b", context.dockerfile)
     }
     with shop.store.scratch() as scratch, (scratch / "context.tar").open("w+b") as stream:
-        (tar := TarWriter(stream)).add_all(context.entries())
+        (tar := TarWriter(stream)).add_all(context.entries(context.selections(shop.files)))
         tar.close()
         stream.seek(0)
+        standing_entry(shop.profile, shop.store, sources=target == "final")  # local sources went in as they are now
+        options = {"target": target, "buildargs": declared, "nocache": shop.no_cache, "labels": {INPUTS_LABEL: key}}
         with progress.task("build the standalone Dockerfile"):
-            return build_dockerfile(shop.engine, stream, target=target, buildargs=declared, nocache=shop.no_cache)
+            return build_dockerfile(shop.engine, stream, **options)
 
 
 def host_arguments(session: Session) -> dict[str, str]:
@@ -67,7 +74,7 @@ def host_arguments(session: Session) -> dict[str, str]:
     arguments = {}
     for name, value in wanted.items():
         # Build arguments are recorded in the image's history.
-        text = re.sub(r"/t/[\w.-]{8,}(?=/)", "", public(value)) if name != "EXTRA_CA" else value
+        text = public(value) if name != "EXTRA_CA" else value
         text = text.rpartition("@")[2] if name.lower() in PROXY_VARIABLES else text
         if text != value:
             progress.warn(f"{name} goes to the build without its login; build without --plain to use that")

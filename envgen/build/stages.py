@@ -8,24 +8,22 @@ import tarfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from envgen import layout, progress
+from envgen import layout, progress, shell
 from envgen.archives import (
     EPOCH,
     TarWriter,
     bytes_entry,
     directory,
     moved,
-    path_entries,
     regular,
     source_entries,
     tar_bytes,
     tar_entries,
 )
-from envgen.build.identity import content_hash
 from envgen.engine.client import MADE_BY
 from envgen.engine.steps import build_dockerfile, created
 from envgen.engine.transfer import ChunkReader, Layer
-from envgen.fetch.sources import fetch_source
+from envgen.fetch.sources import bundled_tree, fetch_source
 from envgen.hashing import CHUNK
 from envgen.layers.normalise import normalised
 from envgen.layers.packages import PackageLayers
@@ -33,18 +31,21 @@ from envgen.layers.workshop import Workshop, env_list, time_above
 from envgen.lock.model import SourcePin
 from envgen.render.dockerfile import prepared_dockerfile
 from envgen.tasks import gather, spawn
+from envgen.urls import file_name
 
 
 def run_layers(shop: Workshop, below: list[Layer], env: Mapping[str, str]) -> list[Layer]:
     """What the profile's `run` steps write."""
-    steps = shop.profile.run
+    steps, runner = shop.profile.run, layout.run_shell(shop.profile)
 
     def make() -> list[Layer]:
         with progress.task(f"run {len(steps)} step{'s' * (len(steps) > 1)}"):
-            image = _build(shop, below, env, layout.WORKSPACE, layout.RUN_SHELL, steps)
+            image = _build(shop, below, env, layout.WORKSPACE, runner, steps)
         return shop.top_layers(image, len(below), [f"run: {step}" for step in steps])
 
-    return shop.cached(shop.key("run", below, env_list(env), steps), make) if steps else []
+    return (
+        shop.cached(shop.key("run", below, env_list(env), runner, [*map(shell.strict, steps)]), make) if steps else []
+    )
 
 
 def built_layers(shop: Workshop, packages: PackageLayers, jobs: int | None) -> list[Layer]:
@@ -59,12 +60,12 @@ def built_layers(shop: Workshop, packages: PackageLayers, jobs: int | None) -> l
             (pin.sha256, pin.commit, pin.file, profile.sources[pin.name].submodules, profile.sources[pin.name].unpack)
             for pin in pins
         ]
-        files = [content_hash(path, shop.store) for path in build.patches + build.files]
+        files = [(file_name(path), shop.files.hash(path)) for path in build.patches + build.files]
+        bundled = [bundled_tree(pin, shop.session.fetcher) for pin in pins if pin.commit]
         env = layout.applied(shop.env, layout.toolchain_env(profile), layout.build_env(build))
         folders = [layout.source_directory(profile, pin.name) for pin in pins]
-        key = shop.key(
-            "build", toolchain, shop.entry.base, layers, places, folders, files, env, layout.build_steps(build)
-        )
+        steps = [shell.strict(step) for step in layout.build_steps(build)]
+        key = shop.key("build", toolchain, shop.entry.base, layers, places, bundled, folders, files, env, steps)
         env |= {"JOBS": str(jobs)} if jobs else {}
         layers += shop.cached(key, lambda: [_source_build(shop, packages, layers, name, pins, env)])  # noqa: B023
     return layers
@@ -74,6 +75,7 @@ def _source_build(
     shop: Workshop, packages: PackageLayers, earlier: list[Layer], name: str, pins: list[SourcePin], env: dict[str, str]
 ) -> Layer:
     profile, build = shop.profile, shop.profile.builds[name]
+    shop.files.set_aside(build.patches + build.files)
     paths = gather([spawn(fetch_source, pin, shop.session.fetcher) for pin in pins])
 
     def add_sources(tar: TarWriter) -> None:
@@ -81,15 +83,13 @@ def _source_build(
         for pin, path in zip(pins, paths, strict=True):
             _add_source(shop, tar, pin, path)
         for number, patch in enumerate(build.patches, 1):
-            tar.add_all(path_entries(Path(patch), layout.patch_path(number)[1:]))
-        for file in map(Path, build.files):
-            tar.add_all(path_entries(file, f"{layout.SOURCES[1:]}/files/{file.name}"))
+            tar.add_all(shop.files.selection(patch).entries(layout.patch_path(number)[1:]))
+        for file in build.files:
+            tar.add_all(shop.files.selection(file).entries(f"{layout.SOURCES[1:]}/files/{file_name(file)}"))
 
     below = [*packages.toolchain(), *earlier, shop.write(f"the sources of {name}", add_sources)]
     with progress.task(f"build {name} from source"):
-        image = _build(
-            shop, below, env, layout.build_directory(profile, name), layout.BUILD_SHELL, layout.build_steps(build)
-        )
+        image = _build(shop, below, env, layout.build_directory(profile, name), shell.BASH, layout.build_steps(build))
     with shop.store.scratch() as scratch, created(shop.engine, image) as container:
         with (scratch / "kept.tar").open("wb") as stream:
             shutil.copyfileobj(
@@ -113,15 +113,16 @@ def _add_source(shop: Workshop, tar: TarWriter, pin: SourcePin, path: Path) -> N
 
 
 def _build(
-    shop: Workshop, below: list[Layer], env: Mapping[str, str], folder: str, shell: Sequence[str], steps: Sequence[str]
+    shop: Workshop, below: list[Layer], env: Mapping[str, str], folder: str, runner: Sequence[str], steps: Sequence[str]
 ) -> str:
     """Settings go in the loaded image, since each instruction costs the builder a pass over every file.
 
     If a step fails, the images of those before it stay in the engine, and the next build goes on from there.
     """
     env = {"SOURCE_DATE_EPOCH": str(EPOCH), "PYTHONHASHSEED": "0", **env}
-    settings = {"Env": env_list(env), "WorkingDir": folder, "Shell": shell, "Labels": {MADE_BY: "stage"}}
+    settings = {"Env": env_list(env), "WorkingDir": folder, "Shell": runner, "Labels": {MADE_BY: "stage"}}
     parent = shop.load(below, settings)
-    context = tar_bytes([bytes_entry("Dockerfile", prepared_dockerfile(parent, shell, steps).encode())])
+    shop.attempt.stages.add(parent)
+    context = tar_bytes([bytes_entry("Dockerfile", prepared_dockerfile(parent, runner, steps).encode())])
     image = build_dockerfile(shop.engine, io.BytesIO(context), network_mode="none", nocache=shop.no_cache)
     return shop.engine.temporary(image)

@@ -10,15 +10,17 @@ from msgspec.structs import replace
 
 from envgen import progress
 from envgen.archives import TarWriter
+from envgen.build.identity import INPUTS_LABEL, image_files, image_key
+from envgen.credentials import public
 from envgen.engine.access import host_proxies
 from envgen.engine.steps import build_dockerfile, copy_out, created
 from envgen.errors import InputError, MachineError
 from envgen.fetch.sources import require_supplied
 from envgen.files import atomic_open
+from envgen.local.files import local_files
 from envgen.lock.update import entry_for_build
 from envgen.render.windows import WHEELS, check_windows_profile, windows_standalone
 from envgen.session import Session
-from envgen.urls import public
 from envgen.verify.report import CheckResult, Report, make_report
 
 if TYPE_CHECKING:
@@ -49,14 +51,18 @@ def build_windows(session: Session, options: BuildOptions) -> Report:
 
 
 def _build(session: Session, options: BuildOptions) -> str:
-    context = windows_standalone(session.profile, entry_for_build(session, locked=options.locked))
+    profile, entry = session.profile, entry_for_build(session, locked=options.locked)
+    context = windows_standalone(profile, entry)
     # Build arguments are recorded in the image's history, so a proxy goes without its login.
     arguments = {name: public(value).rpartition("@")[2] for name, value in host_proxies(session).items()}
     arguments |= {"JOBS": str(options.jobs)} if options.jobs and session.profile.builds else {}
     # Under Hyper-V isolation a container gets 1 GB unless it asks for more.
     memory = session.engine.info.get("MemTotal", 0) * 3 // 4 >> 21 << 21
     with session.store.scratch() as scratch, (scratch / "context.tar").open("w+b") as stream:
-        (tar := TarWriter(stream)).add_all(context.entries())
+        with local_files(profile, session.store) as files:
+            files.set_aside(image_files(profile))
+            key = image_key(profile, entry, files)
+            (tar := TarWriter(stream)).add_all(context.entries(context.selections(files)))
         tar.close()
         stream.seek(0)
         with progress.task("build the Windows Dockerfile"):
@@ -64,6 +70,7 @@ def _build(session: Session, options: BuildOptions) -> str:
                 session.engine,
                 stream,
                 buildargs=arguments,
+                labels={INPUTS_LABEL: key},
                 nocache=options.no_cache,
                 container_limits={"memory": memory},
             )

@@ -14,11 +14,14 @@ from envgen.bundle.format import BLOBS, WORK, Manifest, stored_inputs, writing
 from envgen.errors import InputError
 from envgen.fetch.fetcher import GoneError
 from envgen.fetch.sources import fetch_source, require_supplied
+from envgen.local.files import say_left_out
+from envgen.local.outputs import refuse_inputs
+from envgen.local.selection import Selection
 from envgen.lock.base import StoredImage
 from envgen.lock.file import lock_text
 from envgen.lock.model import Entry
 from envgen.lock.update import entry_for_build, follow_debian
-from envgen.profile.export import profile_yaml, settings_of
+from envgen.profile.export import host_paths, profile_yaml
 from envgen.profile.model import Profile
 from envgen.session import Session
 from envgen.store import Store
@@ -43,22 +46,8 @@ def create_bundle(
         cause = "is a directory" if output.is_dir() else "is in a directory that does not exist"
         raise InputError(cause, where=output, fix=f"name a file, such as {profile.name}.bundle")
     require_supplied(profile)
-    for path in host_paths(profile):
-        if output.resolve().is_relative_to(Path(path).resolve()):
-            raise InputError(f"would be part of {path}, which the profile uses", where=output, fix="write it elsewhere")
+    refuse_inputs(output, [profile])
     return Session(profile, offline=offline, store=store).run(lambda session: _create(session, output, locked))
-
-
-def host_paths(profile: Profile) -> list[str]:
-    """The files and directories that a build and its checks read. Of `find_links`, only locked wheels count."""
-    paths: list[str] = []
-
-    def note(path: str) -> str:
-        paths.append(path)
-        return path
-
-    settings_of(replace(profile, find_links=()), note)
-    return list(dict.fromkeys(paths))
 
 
 def _create(session: Session, output: Path, locked: bool) -> CreatedBundle:
@@ -74,6 +63,8 @@ def _create(session: Session, output: Path, locked: bool) -> CreatedBundle:
     for name in (name for name, source in profile.sources.items() if not source.redistributable):
         progress.warn(f"the bundle holds {name}, whose licence may not allow you to redistribute it")
     blobs, paths = [store.trusted(one) for one in stored_inputs(profile, entry, manifest)], host_paths(profile)
+    selections = {path: Selection(path, profile, source=_only_a_source(profile, path)) for path in paths}
+    say_left_out(selections.values())
     yaml, lock, local = manifest.files
     places: dict[str, str] = {}
 
@@ -87,8 +78,7 @@ def _create(session: Session, output: Path, locked: bool) -> CreatedBundle:
         tar.add_bytes(f"{WORK}/{lock}", lock_text([entry]).encode())
         for path, place in places.items():
             if path in paths:
-                skip = (".git",) if _only_a_source(profile, path) else ()
-                tar.add_all(path_entries(Path(path), f"{WORK}/{place}", skip=skip))
+                tar.add_all(selections[path].entries(f"{WORK}/{place}"))
             else:
                 tar.add(directory(f"{WORK}/{place}"))
         for blob in blobs:
@@ -98,7 +88,7 @@ def _create(session: Session, output: Path, locked: bool) -> CreatedBundle:
 
 
 def _only_a_source(profile: Profile, path: str) -> bool:
-    """A source's history never reaches a build, whereas a copied directory goes in whole."""
+    """Less is left out of a source than of a directory that is copied."""
     return path not in host_paths(replace(profile, sources={}))
 
 

@@ -11,19 +11,24 @@ from pathlib import Path
 from msgspec import Struct
 
 from envgen import progress
-from envgen.archives import plain_mode
-from envgen.build.identity import content_hash
-from envgen.bundle.create import host_paths
+from envgen.archives import path_entries, plain_mode
 from envgen.bundle.format import AGAIN, BLOBS, WORK, Manifest, checked_manifest, members, stored_inputs
 from envgen.errors import InputError
 from envgen.fetch.sources import tree_key
-from envgen.hashing import CHUNK, value_hash
+from envgen.files import read_text
+from envgen.hashing import CHUNK, file_hash, value_hash
 from envgen.lock.base import base_identity
 from envgen.lock.file import current_entry, lock_text, read_lock, slot
 from envgen.lock.model import Entry
 from envgen.profile import Profile, load_profile
+from envgen.profile.document import MAX_BYTES
+from envgen.profile.export import host_paths
+from envgen.profile.load import LOADED_MARK
+from envgen.profile.trust import grant_trust, requests
 from envgen.session import Session
 from envgen.store import BlobWriter, Store
+
+_MARK = f"{LOADED_MARK} While this line is here, it needs --trust to get at anything outside its own files.\n".encode()
 
 
 class LoadedBundle(Struct, frozen=True, kw_only=True):
@@ -35,15 +40,22 @@ class LoadedBundle(Struct, frozen=True, kw_only=True):
 
 
 def load_bundle(
-    bundle: Path, directory: Path = Path(), *, force: bool = False, store: Store | None = None
+    bundle: Path, directory: Path = Path(), *, force: bool = False, trust: bool = False, store: Store | None = None
 ) -> LoadedBundle:
     """Put a bundle's inputs in the store, and its profile and lock in `directory`.
 
-    A file there that differs from the bundle's is an error, unless `force` is set.
+    A file there that differs from the bundle's is an error, unless `force` is set. `trust` is --trust.
     """
     if directory.exists() and not directory.is_dir():
         raise InputError("is not a directory", where=directory, fix="name another")
-    return Session(offline=True, store=store).run(lambda session: _load(session, bundle, directory, force))
+    session = Session(offline=True, store=store)
+    loaded = session.run(lambda session: _load(session, bundle, directory, force))
+    profile = load_profile(Path(loaded.path).absolute())
+    if trust:
+        grant_trust(profile, session.store)
+    elif profile.strangers and (wishes := requests(profile)):
+        progress.warn(f"{loaded.path} needs --trust, since it asks to: {'; '.join(wishes)}")
+    return loaded
 
 
 def _load(session: Session, bundle: Path, directory: Path, force: bool) -> LoadedBundle:
@@ -56,7 +68,7 @@ def _load(session: Session, bundle: Path, directory: Path, force: bool) -> Loade
         inputs = stored_inputs(profile, entry, manifest)
         if set(inputs) != set(os.listdir(blobs)) or not _has_base(manifest, entry):
             raise InputError("does not hold the inputs that its lock names", where=bundle, fix=AGAIN)
-        names = _to_write(manifest, entry, staging / WORK, directory, store, force)
+        names = _to_write(manifest, entry, staging / WORK, directory, force)
         for sha256 in inputs:
             store.adopt(blobs / sha256, sha256)
         _remember(store, manifest, profile, entry)
@@ -112,7 +124,7 @@ def _checked_profile(bundle: Path, manifest: Manifest, work: Path) -> tuple[Prof
         entry = current_entry(profile := load_profile(yaml))
     except InputError as error:
         raise InputError(f"holds a profile that cannot be used: {error.cause}", where=bundle, fix=AGAIN) from None
-    for path in [*profile.parents, *host_paths(profile)]:
+    for path in [*profile.parents, *profile.included, *host_paths(profile)]:
         if not Path(path).resolve().is_relative_to(local.resolve()):
             fix = "do not trust this file; make a new one with `envgen bundle create`"
             raise InputError(f"holds a profile that reads {path}, which is outside it", where=bundle, fix=fix)
@@ -132,19 +144,22 @@ def _remember(store: Store, manifest: Manifest, profile: Profile, entry: Entry) 
     if manifest.base and entry.base and entry.base.layers:
         store.remember("bases", entry.base.layers, manifest.base)
     for pin in (pin for pin in entry.sources if pin.commit):
-        # A tree cannot be checked against its commit without git's objects, so one that is here already stays.
-        known = store.recall("trees", key := tree_key(pin, profile), str)
-        if not known or not store.has(known):
-            store.remember("trees", key, manifest.trees[pin.name])
+        store.remember("bundled-trees", tree_key(pin, profile), manifest.trees[pin.name])
 
 
-def _to_write(manifest: Manifest, entry: Entry, work: Path, directory: Path, store: Store, force: bool) -> list[str]:
+def _to_write(manifest: Manifest, entry: Entry, work: Path, directory: Path, force: bool) -> list[str]:
     """The names that are new or differ. A lock that is there keeps its entries for other routes and platforms."""
     yaml, lock, local = manifest.files
     names, clashes = [], []
     for name in (name for name in (local, lock, yaml) if (work / name).exists()):
         ours, theirs = work / name, directory / name
-        if theirs.exists() and content_hash(str(theirs), store) == content_hash(str(ours), store):
+        if name == yaml:
+            unmarked = _contents(ours)
+            ours.write_bytes(_MARK + read_text(ours, limit=MAX_BYTES).encode())
+            if theirs.exists() and _contents(theirs) == unmarked:
+                names.append(name)  # it gains the mark, and loses nothing
+                continue
+        if theirs.exists() and _contents(theirs) == _contents(ours):
             continue
         entries = _entries(theirs) if name == lock else None
         if entries is not None:
@@ -161,6 +176,14 @@ def _to_write(manifest: Manifest, entry: Entry, work: Path, directory: Path, sto
     for clash in clashes:
         progress.warn(f"replacing {clash} with the bundle's")
     return names
+
+
+def _contents(path: Path) -> list[tuple[object, ...]]:
+    """What a file or a directory holds, for comparing it with another."""
+    return [
+        (info.name, info.type, info.mode, info.linkname, file_hash(path / info.name) if content else None)
+        for info, content in path_entries(path, "")
+    ]
 
 
 def _entries(path: Path) -> tuple[Entry, ...] | None:

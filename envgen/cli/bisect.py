@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, DeviceId, NoDevices, Platform, ProfileName, Route, Sets, open_profile
+from envgen.cli.options import Base, DeviceId, NoDevices, Platform, ProfileName, Route, Sets, Trust, open_profile
 from envgen.cli.output import JsonFlag, print_json, print_table, printable
 
 
@@ -27,13 +27,14 @@ def bisect(
     platform: Platform = None,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Find the first version of a package, or the first as_of date, at which a check fails."""
     from envgen.history.bisect import bisect as find
     from envgen.verify.verdict import DeviceChoice
 
-    loaded, devices = open_profile(profile, route, sets, base, platform), DeviceChoice(device_id, no_devices)
+    loaded, devices = open_profile(profile, route, sets, base, platform, trust), DeviceChoice(device_id, no_devices)
     found = find(loaded, good, bad, package=package, checks=checks or (), devices=devices)
     if as_json:
         print_json(found)

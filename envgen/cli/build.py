@@ -16,6 +16,7 @@ from envgen.cli.options import (
     Require,
     Route,
     Sets,
+    Trust,
     open_profile,
 )
 from envgen.cli.output import JsonFlag, print_json, print_table
@@ -51,6 +52,7 @@ def build(
     require: Require = None,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Lock if needed, fetch, build and verify. An image that fails a check does not get the tag.
@@ -78,10 +80,10 @@ def build(
     )
     names = expand_profiles(profiles)
     if len(names) == 1:
-        report = build_profile(open_profile(names[0], route, sets, base, platform), options)
+        report = build_profile(open_profile(names[0], route, sets, base, platform, trust), options)
         raise typer.Exit(print_report(report, as_json, required))
     outcomes, codes = [], []
-    for outcome in build_many(names, options, lambda name: open_profile(name, route, sets, base, platform)):
+    for outcome in build_many(names, options, lambda name: open_profile(name, route, sets, base, platform, trust)):
         outcomes.append(outcome)
         if isinstance(outcome.result, EnvgenError):
             codes.append(_print_error(outcome.profile, outcome.result, as_json))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, open_profile
+from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
 from envgen.cli.output import JsonFlag, print_json, printable
 from envgen.progress import size_text
 
@@ -25,12 +25,15 @@ def create(
     platform: Platform = None,
     locked: Annotated[bool, typer.Option("--locked", help="Refuse to change or complete the lock.")] = False,
     offline: Offline = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a profile, its lock and every input to one checked file."""
     from envgen.bundle.create import create_bundle
 
-    made = create_bundle(open_profile(profile, route, sets, base, platform), output, locked=locked, offline=offline)
+    made = create_bundle(
+        open_profile(profile, route, sets, base, platform, trust), output, locked=locked, offline=offline
+    )
     if as_json:
         print_json(made)
     else:
@@ -44,12 +47,13 @@ def load(
         Path, typer.Option("--directory", "-C", metavar="DIR", help="Where the profile and its lock go.")
     ] = Path(),
     force: Annotated[bool, typer.Option("--force", help="Replace a profile, lock or files that differ.")] = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Check a bundle, put its inputs in the store, and write its profile and lock here."""
     from envgen.bundle.load import load_bundle
 
-    loaded = load_bundle(bundle, directory, force=force)
+    loaded = load_bundle(bundle, directory, force=force, trust=trust)
     if as_json:
         print_json(loaded)
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, open_profile
+from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
 from envgen.cli.output import JsonFlag, print_json, printable
 from envgen.errors import InputError
 
@@ -20,31 +20,49 @@ def lock(
     as_of: Annotated[
         str | None, typer.Option("--as-of", metavar="DATE", help="Take pip and conda packages as they stood that day.")
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if the lock is out of date.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; exit 1 if `build --locked` would refuse it.")
+    ] = False,
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Choose every version afresh.")] = False,
     offline: Offline = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Write NAME.lock: every package and source, by hash. Versions that still fit are kept."""
     from envgen.lock.file import lock_path
-    from envgen.lock.update import fresh_entry, lock_profile
+    from envgen.lock.standing import StaleLockError, complete_entry
+    from envgen.lock.update import lock_profile
     from envgen.profile.document import Text
     from envgen.profile.rules import iso_date
     from envgen.session import Session
+    from envgen.store import Store
 
     if check and upgrade:
         raise InputError("--check writes nothing, so it cannot --upgrade", fix="drop one of the two")
-    loaded, date = open_profile(profile, route, sets, base, platform), as_of and str(iso_date(Text(as_of, "--as-of")))
-    session = Session(loaded, offline=offline)
-    entry = session.run(fresh_entry if check else lambda session: lock_profile(session, as_of=date, upgrade=upgrade))
-    entry = entry if entry and date in (None, entry.as_of) else None
+    loaded, date = (
+        open_profile(profile, route, sets, base, platform, trust),
+        as_of and str(iso_date(Text(as_of, "--as-of"))),
+    )
+    entry, problem = None, ""
+    if check:
+        try:
+            entry = complete_entry(loaded, Store())
+        except StaleLockError as error:
+            problem = error.state
+        if entry and date not in (None, entry.as_of):
+            entry, problem = None, f"is not as of {date}"
+    else:
+        entry = Session(loaded, offline=offline).run(lambda session: lock_profile(session, as_of=date, upgrade=upgrade))
     if as_json:
-        found = {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources} if entry else {}
+        found: dict[str, object] = {}
+        if entry:
+            found = {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources}
+        found |= {"reason": f"the lock {problem}"} if problem else {}
         print_json({"profile": loaded.name, "lock": str(lock_path(loaded)), "ok": entry is not None, **found})
     elif entry:
         counts = ", ".join(f"{len(entry.select(kind))} {kind}" for kind in ("apt", "conda", "pip"))
         gaps = f"; unresolved: {', '.join(entry.unresolved)}" if entry.unresolved else ""
         print(printable(f"{loaded.name} ({loaded.route}, {loaded.platform}) is locked: {counts} packages{gaps}"))
     else:
-        print(printable(f"{lock_path(loaded)} is missing or out of date; run `envgen lock`"))
+        print(printable(f"{lock_path(loaded)} is missing or out of date: it {problem}; run `envgen lock`"))
     raise typer.Exit(0 if entry else 1)

@@ -51,6 +51,10 @@ Base = Annotated[
 ]
 Platform = Annotated[str | None, typer.Option("--platform", metavar="OS/ARCH", help="linux/amd64 or linux/arm64.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only what the store already has.")]
+Trust = Annotated[
+    bool,
+    typer.Option("--trust", help="Let a profile from a bundle mount, read and send what it asks for. Remembered."),
+]
 DeviceId = Annotated[int | None, typer.Option("--device-id", min=0, metavar="N", help="Use this GPU or NPU only.")]
 NoDevices = Annotated[bool, typer.Option("--no-devices", help="Use the CPU only, whatever this machine has.")]
 Require = Annotated[
@@ -69,10 +73,15 @@ def parse_sets(sets: list[str] | None) -> dict[str, str]:
 
 
 def open_profile(
-    name: str, route: str | None, sets: list[str] | None, base: str | None = None, platform: str | None = None
+    name: str,
+    route: str | None,
+    sets: list[str] | None,
+    base: str | None = None,
+    platform: str | None = None,
+    trust: bool = False,
 ) -> Profile:
     from envgen.profile import load_profile
 
     overrides = parse_sets(sets)
     overrides |= {key: value for key, value in (("base", base), ("platform", platform)) if value}
-    return load_profile(name, route=route, overrides=overrides)
+    return load_profile(name, route=route, overrides=overrides, trust=trust)

@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, DeviceId, NoDevices, Platform, ProfileName, Require, Route, Sets, open_profile
+from envgen.cli.options import (
+    Base,
+    DeviceId,
+    NoDevices,
+    Platform,
+    ProfileName,
+    Require,
+    Route,
+    Sets,
+    Trust,
+    open_profile,
+)
 from envgen.cli.output import JsonFlag, print_error
 from envgen.cli.reports import print_report, required_devices
 from envgen.errors import EnvgenError
@@ -28,16 +39,24 @@ def push(
     sets: Sets = None,
     base: Base = None,
     platform: Platform = None,
+    unverified: Annotated[
+        bool, typer.Option("--unverified", help="Publish it even if none of its checks can run on this machine.")
+    ] = False,
+    allow_restricted: Annotated[
+        bool, typer.Option("--allow-restricted", help="Publish it even if a source is marked not redistributable.")
+    ] = False,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Publish a built image under the hash of its inputs, with its verdict. Exits 1 if it fails a check."""
+    """Publish a built image under the hash of its inputs, with its verdict. Exits 1 if a check fails, 3 if none can run."""
     from envgen.registry.push import push_profile
     from envgen.verify.verdict import DeviceChoice
 
-    loaded = open_profile(profile, route, sets, base, platform)
-    pushed = push_profile(loaded, registry, devices=DeviceChoice(device_id, no_devices))
+    loaded = open_profile(profile, route, sets, base, platform, trust)
+    devices = DeviceChoice(device_id, no_devices)
+    pushed = push_profile(loaded, registry, devices=devices, unverified=unverified, allow_restricted=allow_restricted)
     if pushed.reference and not as_json:
         print(f"pushed {pushed.reference} ({pushed.report.state})")
         return
@@ -62,6 +81,7 @@ def pull(
     require: Require = None,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Fetch the image that matches the profile's lock, check that it does, and verify it on this machine."""
@@ -69,7 +89,7 @@ def pull(
     from envgen.verify.verdict import DeviceChoice
 
     required, devices = required_devices(require), DeviceChoice(device_id, no_devices)
-    loaded = open_profile(profile, route, sets, base, platform)
+    loaded = open_profile(profile, route, sets, base, platform, trust)
     pulled = pull_profile(loaded, registry, tag=tag, locked=locked, verify=not no_verify, devices=devices)
     if not as_json:
         print(f"pulled {pulled.reference} (published as {pulled.published.state})")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Platform, ProfileNames, Route, Sets, open_profile
+from envgen.cli.options import Base, Platform, ProfileNames, Route, Sets, Trust, open_profile
 from envgen.cli.output import JsonFlag, print_document, print_json
 
 
@@ -35,6 +35,8 @@ def render(
             autocompletion=_complete_format,
         ),
     ] = "dockerfile",
+    force: Annotated[bool, typer.Option("--force", help="Replace files in DIR that envgen did not write.")] = False,
+    trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Print the standalone Dockerfile, which builds with no envgen. Needs no network and no engine."""
@@ -44,9 +46,9 @@ def render(
         from envgen.build.many import expand_profiles
 
         profiles = expand_profiles(profiles)
-    loaded = [open_profile(name, route, sets, base, platform) for name in profiles]
+    loaded = [open_profile(name, route, sets, base, platform, trust) for name in profiles]
     rendering = render_profiles(loaded, format)
-    path = rendering.write(output) if output else None
+    path = rendering.write(output, force=force) if output else None
     if as_json:
         facts = {key: getattr(rendering, key) for key in ("format", "locked", "file", "files", "text")}
         print_json({"profiles": [profile.name for profile in loaded], "path": path and str(path), **facts})

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import DeviceId, NoDevices, ProfileName, Route, Sets, open_profile
+from envgen.cli.options import Base, DeviceId, NoDevices, Platform, ProfileName, Route, Sets, Trust, open_profile
 
 
 def run(
@@ -17,7 +17,9 @@ def run(
     ] = None,
     route: Route = None,
     sets: Sets = None,
-    image: Annotated[str | None, typer.Option("--image", metavar="REF", help="Instead of envgen/NAME:latest.")] = None,
+    base: Base = None,
+    platform: Platform = None,
+    image: Annotated[str | None, typer.Option("--image", metavar="REF", help="Instead of the profile's own.")] = None,
     mounts: Annotated[
         list[str] | None, typer.Option("--mount", metavar="HOST[:PATH][:ro]", help="Mount more. May be repeated.")
     ] = None,
@@ -31,6 +33,7 @@ def run(
     ] = None,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,
+    trust: Trust = False,
 ) -> None:
     """Open a shell, or run a command, in the image: as you, in the current directory, with the devices."""
     from envgen.run.container import RunOptions, run_in_image
@@ -39,6 +42,6 @@ def run(
 
     devices = DeviceChoice(device_id, no_devices)
     options = RunOptions(image=image, mounts=mounts or (), env=env or (), root=root, shm_size=shm_size, devices=devices)
-    session = Session(open_profile(profile, route, sets))
+    session = Session(open_profile(profile, route, sets, base, platform, trust))
     # A job that runs for days must not be ended by one slow answer from the engine.
     raise typer.Exit(session.run(lambda session: run_in_image(session, command or (), options), watch_engine=False))

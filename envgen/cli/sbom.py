@@ -24,9 +24,12 @@ def sbom(
 ) -> None:
     """List what the lock puts in the image, as CycloneDX JSON with package URLs. Needs no network and no engine."""
     from envgen.files import write_atomic
+    from envgen.local.outputs import refuse_inputs
     from envgen.sbom import bill_of_materials
 
-    document = bill_of_materials(open_profile(profile, route, sets, base, platform), toolchain=toolchain)
+    loaded = open_profile(profile, route, sets, base, platform)
+    document = bill_of_materials(loaded, toolchain=toolchain)
     if output:
+        refuse_inputs(output, [loaded])
         write_atomic(output, json.dumps(document, indent=2) + "\n")
     print(json.dumps(document) if as_json else output or json.dumps(document, indent=2))

@@ -7,11 +7,11 @@ from string import Template
 
 import msgspec
 
+from envgen.credentials import redact
 from envgen.diagnose.matcher import capture
 from envgen.diagnose.providers import remedy
 from envgen.diagnose.rank import Hit
 from envgen.diagnose.reader import straighten
-from envgen.errors import redact
 
 _MOST = 8
 _WIDTH = 400

@@ -44,6 +44,21 @@ def gpu_findings(contents: Contents, nvidia: Nvidia) -> Iterator[Finding]:
         yield from _judge(use, nvidia, windows=contents.profile.platform.startswith("windows"))
 
 
+def too_new(contents: Contents, gpu: Gpu) -> str | None:
+    """Why the image cannot use the card, if the reason is that the card came after its CUDA."""
+    for use in cuda_uses(contents):
+        toolkit = cuda_facts().toolkit(use.cuda) if use.cuda and not use.cpu_only else None
+        if toolkit and (finding := _card(use, toolkit, gpu)).status == "problem" and _is_later(use, toolkit, gpu):
+            return f"{gpu} is too new for {use}; {finding.fix}"
+    return None
+
+
+def _is_later(use: CudaUse, toolkit: Toolkit, gpu: Gpu) -> bool:
+    """Whether the card is past the oldest that there is code for."""
+    own = numbers(gpu.capability or "")
+    return own >= numbers(toolkit.oldest) and (not use.code or any(numbers(code) <= own for code in use.code))
+
+
 def _no_gpu(contents: Contents, nvidia: Nvidia) -> Finding:
     text = f"nvidia-smi does not work: {nvidia.failure}" if nvidia.failure else "no NVIDIA GPU (no nvidia-smi)"
     fix = "reboot if the driver was just updated; otherwise install it again" if nvidia.failure else None
@@ -103,9 +118,9 @@ def _card(use: CudaUse, toolkit: Toolkit, gpu: Gpu) -> Finding:
         text = f"{use} has no code for {gpu}, so the driver must compile some, which is slow and may fail"
         return Finding("gpu", "warning", text, _TRY)
     needs = use.item.needs if use.item else None
-    too_new = own >= oldest and (bool(earlier) or not use.code)
-    known = (needs.too_new if too_new else needs.too_old) if needs else None
-    fix = known or f"use {'a later' if too_new else 'an earlier'} CUDA, or another card"
+    later = _is_later(use, toolkit, gpu)
+    known = (needs.too_new if later else needs.too_old) if needs else None
+    fix = known or f"use {'a later' if later else 'an earlier'} CUDA, or another card"
     if in_toolkit and use.item and use.item.origin == "source":
         fix = f"add {gpu.capability} to the capabilities that the build compiles for"
     span = ", ".join(code.removesuffix("+PTX") for code in use.code) or f"{toolkit.oldest} to {toolkit.newest}"

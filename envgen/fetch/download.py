@@ -13,11 +13,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from envgen import progress
+from envgen.credentials import public
 from envgen.fetch.http import DownloadError, Http, Transient, retrying
 from envgen.hashing import CHUNK, value_hash
 from envgen.store import Store
 from envgen.tasks import checkpoint
-from envgen.urls import public
 
 PARALLEL = 8
 INDEX_MAX_AGE = 600
@@ -81,6 +81,8 @@ class Downloader:
 
             fresh = retrying(attempt)
             self.store.remember("indexes", key, fresh)
+            if known and known.sha256 != fresh.sha256:
+                self.store.discard([f"blobs/{known.sha256}"])
             return self.store.path(fresh.sha256)
 
 

@@ -8,12 +8,12 @@ import subprocess
 from pathlib import Path
 
 from envgen.archives import TarWriter, path_entries
+from envgen.credentials import public
 from envgen.errors import MachineError
 from envgen.fetch.http import DownloadError
 from envgen.profile.model import Source
 from envgen.store import Store
 from envgen.tasks import checkpoint
-from envgen.urls import public
 
 
 def find_commit(url: str, source: Source, store: Store) -> str:

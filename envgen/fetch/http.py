@@ -19,10 +19,10 @@ import httpx
 from msgspec import Struct
 
 from envgen import __version__, progress
+from envgen.credentials import public, without_login
 from envgen.errors import InputError, MachineError
 from envgen.fetch.settings import CA_VARIABLES, Network
 from envgen.tasks import checkpoint
-from envgen.urls import public
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class Http:
             with self._client(target).stream("GET", target, headers=sent, auth=self._login(target)) as reply:
                 _check_status(reply, url)
                 chunks = reply.iter_raw() if raw else reply.iter_bytes()
-                yield Response(reply.status_code, public(str(reply.url)), reply.headers, chunks)
+                yield Response(reply.status_code, without_login(str(reply.url)), reply.headers, chunks)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise DownloadError("is not a valid URL", where=url, fix="check the mirror's setting") from None
         except httpx.HTTPError as error:

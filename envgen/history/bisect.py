@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from envgen import progress
 from envgen.build.pipeline import BuildOptions, make_image, reusable_image
+from envgen.build.variants import Attempt
 from envgen.errors import BuildError, InputError, did_you_mean
 from envgen.fetch.sources import require_supplied
 from envgen.history.versions import dates_between, package_kind, versions_between, with_version
+from envgen.local.files import local_files
 from envgen.lock.changes import Change, changes
 from envgen.lock.file import related_entries
 from envgen.lock.model import Entry, Package
@@ -198,8 +200,9 @@ class _Bench:
         if entry.packages not in self._results:  # most days change nothing
             options = BuildOptions(locked=True)
             try:
-                if not (image := reusable_image(session, entry, options)):
-                    self._made.append(image := make_image(session, entry, options))
+                with local_files(session.profile, session.store) as files:
+                    if not (image := reusable_image(session, entry, options, files)):
+                        self._made.append(image := make_image(session, entry, options, files, Attempt())[0])
                 self._results[entry.packages] = verdict(session, image, self._devices, reuse=False)
             except (InputError, BuildError) as error:
                 self._results[entry.packages] = error

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import posixpath
 import re
 import tarfile
 from collections.abc import Mapping
@@ -27,7 +26,6 @@ from envgen.session import Session
 Versions = dict[tuple[str, str], str]
 """By kind and name."""
 
-_LOCK = f"{layout.RECORDS}/profile.lock"
 _DPKG = "var/lib/dpkg/status"
 _CONDA = re.compile(r"(.*/)?conda-meta/[^/]+\.json")
 _PIP = re.compile(r".*/(site|dist)-packages/[^/]+\.(dist-info/METADATA|egg-info(/PKG-INFO)?)")
@@ -41,21 +39,28 @@ def is_unchanged(session: Session, image: Mapping[str, Any]) -> bool:
 
 def carried_entry(session: Session, image: Mapping[str, Any]) -> Entry | None:
     """The lock entry in the image, if it has one."""
-    top = (image["RootFS"].get("Layers") or [""])[-1].removeprefix("sha256:")
-    with suppress(OSError, tarfile.TarError), tarfile.open(session.store.path(top), "r:") as tar:
-        if entry := _entry_in(tar, _LOCK[1:]):  # much quicker than making a container
-            return entry
-    with suppress(NotFound), created(session.engine, image["Id"]) as container:  # noqa: SIM117
-        with container_files(session.engine, container, _LOCK) as tar:
-            return _entry_in(tar, posixpath.basename(_LOCK))
+    text = (carried_file(session, image, "profile.lock") or b"").decode(errors="replace")
+    with suppress(InputError):
+        return next(iter(parse_lock(text, "profile.lock").entries), None)
     return None
 
 
-def _entry_in(tar: tarfile.TarFile, name: str) -> Entry | None:
+def carried_file(session: Session, image: Mapping[str, Any], name: str) -> bytes | None:
+    """The profile or the lock that envgen put in the image."""
+    path, top = f"{layout.RECORDS}/{name}", (image["RootFS"].get("Layers") or [""])[-1].removeprefix("sha256:")
+    with suppress(OSError, tarfile.TarError), tarfile.open(session.store.path(top), "r:") as tar:
+        if content := _file_in(tar, path[1:]):  # much quicker than making a container
+            return content
+    with suppress(NotFound), created(session.engine, image["Id"]) as container:  # noqa: SIM117
+        with container_files(session.engine, container, path) as tar:
+            return _file_in(tar, name)
+    return None
+
+
+def _file_in(tar: tarfile.TarFile, name: str) -> bytes | None:
     for member in tar:
         if member.name == name and member.isreg() and (content := tar.extractfile(member)):
-            with suppress(InputError):
-                return next(iter(parse_lock(content.read(MAX_BYTES).decode(errors="replace"), name).entries), None)
+            return content.read(MAX_BYTES)
     return None
 
 

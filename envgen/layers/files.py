@@ -6,15 +6,14 @@ import fnmatch
 import posixpath
 import tarfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from envgen.archives import Entry, TarWriter, directory, path_entries, symlink
-from envgen.build.identity import content_hash
+from envgen.archives import Entry, TarWriter, directory, symlink
 from envgen.engine.transfer import Layer
 from envgen.errors import InputError
 from envgen.layers.bytecode import PythonImage, is_module, with_bytecode
 from envgen.layers.listing import WHITEOUT, FileSystem, node_of
 from envgen.layers.workshop import Workshop, time_above
+from envgen.local.selection import Selection
 from envgen.profile.model import Copy, Link, Profile
 
 
@@ -22,12 +21,13 @@ def file_layers(shop: Workshop, below: Sequence[Layer], python: PythonImage) -> 
     profile = shop.profile
 
     def fill(tar: TarWriter) -> None:
+        shop.files.set_aside(copy.origin for copy in profile.copy)
         files = FileSystem(below, shop.store)
         # Where two entries have one path the later must win, and a tar holds each path once: so look ahead.
-        last = {info.name: n for n, (info, _) in enumerate(_entries(profile, files.copy()))}
+        last = {info.name: n for n, (info, _) in enumerate(_entries(shop, files.copy()))}
 
         def winners() -> Iterator[Entry]:
-            numbered = enumerate(_entries(profile, files.copy()))
+            numbered = enumerate(_entries(shop, files.copy()))
             return (entry for n, entry in numbered if entry[0].isdir() or last[entry[0].name] == n)
 
         modules = (entry for entry in winners() if shop.entry.python and entry[1] and is_module(entry[0].name))
@@ -36,14 +36,15 @@ def file_layers(shop: Workshop, below: Sequence[Layer], python: PythonImage) -> 
 
     if not profile.links and not profile.copy:
         return []
-    copies = [(content_hash(copy.origin, shop.store), copy.to) for copy in profile.copy]
-    key = shop.key("files", below, shop.entry.python, profile.links, copies)
+    copies = [(shop.files.hash(copy.origin), copy.to) for copy in profile.copy]
+    key = shop.key("copies", below, shop.entry.python, profile.links, copies)
     return shop.cached(key, lambda: [shop.write("links and copied files", fill, time_above(len(below)))])
 
 
-def _entries(profile: Profile, files: FileSystem) -> Iterator[Entry]:
+def _entries(shop: Workshop, files: FileSystem) -> Iterator[Entry]:
+    profile = shop.profile
     parts = [(link.to, "links", _links(link, files, profile)) for link in profile.links]
-    parts += [(copy.to, "copy", _copies(copy, files)) for copy in profile.copy]
+    parts += [(copy.to, "copy", _copies(copy, shop.files.selection(copy.origin), files)) for copy in profile.copy]
     for to, key, entries in parts:
         for info, content in entries:
             parent, name = posixpath.split(info.name.rstrip("/"))
@@ -91,7 +92,6 @@ def _links(link: Link, files: FileSystem, profile: Profile) -> Iterator[Entry]:
         yield symlink(posixpath.join(link.to, name) if into else link.to, posixpath.join(parent, name)), None
 
 
-def _copies(copy: Copy, files: FileSystem) -> Iterator[Entry]:
-    origin = Path(copy.origin)
-    into = not origin.is_dir() and (copy.to.endswith("/") or files.is_directory(copy.to))
-    yield from path_entries(origin, posixpath.join(copy.to, origin.name) if into else copy.to)
+def _copies(copy: Copy, selection: Selection, files: FileSystem) -> Iterator[Entry]:
+    into = not selection.is_directory and (copy.to.endswith("/") or files.is_directory(copy.to))
+    yield from selection.entries(posixpath.join(copy.to, selection.origin.name) if into else copy.to)

@@ -107,17 +107,14 @@ class PackageLayers:
         )
 
     def _build_env(self) -> Layers:
+        self.shop.attempt.compiled = True
         script = (TEMPLATES / "scripts/build-env.sh").read_bytes()
         return [self.shop.write("the build environment", lambda tar: tar.add_bytes(layout.BUILD_ENV[1:], script))]
 
     @property
     def _builder(self) -> str:
-        """Whatever an sdist's wheel may depend on. For one with nothing to compile, that is only Python."""
-        system = [
-            one.sha256
-            for one in self.entry.packages
-            if one.kind != "pip" and (self.entry.sdists_compile or one.stage == "python")
-        ]
+        """Whatever an sdist's wheel may depend on: its setup.py can look at anything that it is built on."""
+        system = [one.sha256 for one in self.entry.packages if one.kind != "pip"]
         return self.shop.key(system, self.entry.base, layout.toolchain_env(self.shop.profile))
 
     def _build(self, package: Package) -> Wheel:

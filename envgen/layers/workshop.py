@@ -11,11 +11,13 @@ from typing import Any
 from envgen import layout, progress
 from envgen.archives import EPOCH, TarWriter
 from envgen.build.identity import RECIPE
+from envgen.build.variants import Attempt
 from envgen.engine.client import MADE_BY
 from envgen.engine.owner import OWNER
 from envgen.engine.transfer import Layer, load_image, save_layers
 from envgen.hashing import value_hash
 from envgen.layers.normalise import normalised
+from envgen.local.files import LocalFiles
 from envgen.lock.base import BaseImage
 from envgen.lock.model import Entry, Package
 from envgen.session import Session
@@ -24,8 +26,11 @@ CREATED = "2020-01-01T00:00:00Z"
 
 
 class Workshop:
-    def __init__(self, session: Session, entry: Entry, *, no_cache: bool = False) -> None:
-        self.session, self.entry, self.no_cache = session, entry, no_cache
+    def __init__(
+        self, session: Session, entry: Entry, files: LocalFiles, attempt: Attempt, *, no_cache: bool = False
+    ) -> None:
+        """Each layer that is made or reused is noted in `attempt`, to be removed when no later build has used it."""
+        self.session, self.entry, self.files, self.attempt, self.no_cache = session, entry, files, attempt, no_cache
         self.profile, self.store, self.engine = session.profile, session.store, session.engine
         self._fresh: set[str] = set()
         self._images: dict[str, str] = {}
@@ -50,19 +55,20 @@ class Workshop:
 
     def cached(self, key: str, make: Callable[[], list[Layer]]) -> list[Layer]:
         """The layers that `make` gives, made once for each `key` however many processes ask."""
+        self.attempt.files.update([f"records/layers/{key}.json", f"locks/layers-{key}"])
         with self.store.exclusive(f"layers-{key}"):
             known = self.store.recall("layers", key, list[Layer])
             usable = not self.no_cache or key in self._fresh
             if known is None or not usable or not all(self.store.has(layer.sha256) for layer in known):
                 self.store.remember("layers", key, known := make())
                 self._fresh.add(key)
-            return known
+            return self._used(known)
 
     def write(self, comment: str, fill: Callable[[TarWriter], None], mtime: int = EPOCH) -> Layer:
         with self.store.writer() as blob:
             fill(tar := TarWriter(blob, mtime=mtime))
             tar.close()
-        return Layer(blob.sha256, blob.size, comment)
+        return self._used([Layer(blob.sha256, blob.size, comment)])[0]
 
     def image(self, layers: Sequence[Layer], env: Mapping[str, str] | None = None) -> str:
         """An image of `layers` to run a job in, which is removed afterwards."""
@@ -75,6 +81,8 @@ class Workshop:
 
     def load(self, layers: Sequence[Layer], settings: Mapping[str, Any], created: str = CREATED) -> str:
         image = load_image(self.engine, self.store, layers, self.profile.platform, settings, created)
+        if settings["Labels"][MADE_BY] == "stage":
+            self.attempt.files.add(f"records/owned/{image.removeprefix('sha256:')}.json")
         return self.store.own_image(image)
 
     def changes(self, container: str, below: Sequence[Layer], comment: str) -> list[Layer]:
@@ -85,10 +93,15 @@ class Workshop:
     def top_layers(self, image: str, skip: int, comments: Sequence[str]) -> list[Layer]:
         """An image's layers after the first `skip`, normalised."""
         with progress.task(f"take the result of {comments[0].partition(':')[0]} from the engine"):
-            raws = save_layers(self.engine, self.store, image, skip, comments[0])
+            raws = self._used(save_layers(self.engine, self.store, image, skip, comments[0]))
             # The builder makes no layer for a step that changed nothing, so steps and layers may not pair up.
             comments = comments if len(comments) == len(raws) else ["; ".join(comments)] * len(raws)
             return [self._normalised(raw, comments[n], skip + n) for n, raw in enumerate(raws)]
+
+    def _used(self, layers: list[Layer]) -> list[Layer]:
+        for layer in layers:
+            self.attempt.files.update([f"blobs/{layer.sha256}", f"records/listings/{layer.sha256}.json"])
+        return layers
 
     def _normalised(self, raw: Layer, comment: str, height: int) -> Layer:
         mtime = time_above(height)

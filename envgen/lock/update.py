@@ -7,13 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.errors import InputError, MachineError
+from envgen.errors import MachineError
 from envgen.files import write_atomic
 from envgen.hashing import value_hash
 from envgen.lock.changes import changes
 from envgen.lock.file import current_entry, lock_path, lock_text, own_entries, related_entries, slot
-from envgen.lock.model import Entry
+from envgen.lock.model import Entry, SourcePin
 from envgen.lock.resolve import local_wheels, resolve
+from envgen.lock.standing import StaleLockError, complete_entry
 from envgen.session import Session
 
 
@@ -49,16 +50,14 @@ def lock_profile(session: Session, *, as_of: str | None = None, upgrade: bool = 
 
 def entry_for_build(session: Session, *, locked: bool, sources: bool = True) -> Entry:
     """A complete entry, made or completed now if need be. With `locked`, it must be there already."""
-    profile, path = session.profile, lock_path(session.profile)
-    known = entry = fresh_entry(session)
+    profile = session.profile
     if locked:
-        gaps = [gap for gap in entry.unresolved if sources or gap.startswith("base")] if entry else []
-        if entry is None or gaps:
-            state = "does not match the profile" if own_entries(profile) else "does not exist"
-            state = f"leaves {', '.join(gaps)} unresolved" if gaps else state
-            raise InputError(
-                f"the lock {state}, and --locked is set", where=path, fix="run `envgen lock`, or drop --locked"
-            )
+        try:
+            return complete_entry(profile, session.store, sources=sources)
+        except StaleLockError as error:
+            fix = "run `envgen lock`, or drop --locked"
+            raise StaleLockError(profile, f"{error.state}, and --locked is set", fix) from None
+    known = entry = fresh_entry(session)
     if entry is None or (entry.base and not entry.base.layers and profile.platform.startswith("linux/")):
         entry = resolve(session, list(related_entries(profile)))
     try:
@@ -67,9 +66,6 @@ def entry_for_build(session: Session, *, locked: bool, sources: bool = True) -> 
         if entry != known:
             save_entry(session, entry)  # so that a source that is out of reach does not lose the rest
         raise
-    if entry != known and known and locked:
-        moved = ", ".join(change.name for change in changes(known, entry))
-        raise InputError(f"source {moved} has changed, and --locked is set", where=path, fix="run `envgen lock`")
     return entry if entry == known else save_entry(session, entry)
 
 
@@ -79,20 +75,23 @@ def follow_debian(session: Session, entry: Entry) -> Entry:
 
 
 def pin_sources(session: Session, entry: Entry, *, needed: bool) -> Entry:
-    pins = []
-    for pin in entry.sources:
-        source = session.profile.sources[pin.name]
-        if source.path and Path(source.path).is_file() and session.store.hash_of(Path(source.path)) == pin.sha256:
-            pins.append(pin)
-            continue
-        if source.path or (not pin.resolved and (source.archive or source.git)):
-            from envgen.fetch.sources import pin_source
+    """`entry` with each local source as it is now, and each other pinned unless it is already."""
+    return replace(entry, sources=tuple(_pinned(session, pin, needed) for pin in entry.sources))
 
-            try:
-                pin = pin_source(pin, session.fetcher)
-            except MachineError as error:
-                if needed:
-                    raise
-                progress.warn(f"source {pin.name} is left unresolved, for the first build to pin: {error.cause}")
-        pins.append(pin)
-    return replace(entry, sources=tuple(pins))
+
+def _pinned(session: Session, pin: SourcePin, needed: bool) -> SourcePin:
+    from envgen.fetch.sources import pin_source
+    from envgen.local.sources import check_stated_hash
+
+    profile, source = session.profile, session.profile.sources[pin.name]
+    unchanged = source.path and Path(source.path).is_file() and session.store.hash_of(Path(source.path)) == pin.sha256
+    if (source.path and not unchanged) or (not pin.resolved and (source.archive or source.git)):
+        try:
+            pin = pin_source(pin, session.fetcher)
+        except MachineError as error:
+            if needed:
+                raise
+            progress.warn(f"source {pin.name} is left unresolved, for the first build to pin: {error.cause}")
+    if found := pin.sha256 or pin.commit:
+        check_stated_hash(profile, pin.name, found)
+    return pin

@@ -14,10 +14,10 @@ from typing import Any
 import msgspec
 from uv import find_uv_bin
 
+from envgen.credentials import public
 from envgen.fetch.fetcher import Fetcher
 from envgen.fetch.http import certificate_files
 from envgen.profile.specs import pip_name
-from envgen.urls import public
 
 # uv learns an sdist's dependencies by running its setup.py on the host: somebody else's code, under the wrong Python.
 # This file ends any such process as it starts, and the caller reads the sdist instead.

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from envgen.credentials import public
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Items, Keys, Node, Text, given_twice, read_document
 from envgen.profile.scaffold_draft import Draft, among, conversion, reason_to_drop
 from envgen.profile.scaffold_pip import add_requirements
 from envgen.profile.specs import clean_conda, conda_name, pip_name, pypi_name, rejoin
-from envgen.urls import public
 
 EXPORTED = re.compile(r"([\w.-]+)(?:==?|\s+)([\w.*+!]+)(?:=|\s+)([\w.*+]+)")
 """NAME=VERSION=BUILD."""

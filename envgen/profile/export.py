@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 import yaml
+from msgspec.structs import replace
 
 from envgen.profile.model import FORMAT, Profile, Settings
 from envgen.profile.specs import pip_location
-from envgen.urls import is_url, public
-
-_MAY_HOLD_CREDENTIALS = ("pip", "pip_index", "index_url", "extra_index_urls", "find_links", "sources")
+from envgen.urls import is_url
 
 
 def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[str, Any]:
@@ -41,11 +41,30 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
         move(check, "script", "files", "data")
     for table in (keys, toolchain):
         if "pip" in table:
-            table["pip"] = [public(move_wheel(spec)) for spec in table["pip"]]
+            table["pip"] = [move_wheel(spec) for spec in table["pip"]]
     if "find_links" in keys:
         keys["find_links"] = [place if is_url(place) else relocate(place) for place in keys["find_links"]]
-    keys = {key: _each_text(value, public) if key in _MAY_HOLD_CREDENTIALS else value for key, value in keys.items()}
     return {"description": profile.description, "platform": profile.platform, **keys}
+
+
+def host_paths(profile: Profile, *, find_links: bool = False) -> list[str]:
+    """The files and directories that a build and its checks read. Of `find_links`, only locked wheels are read."""
+    paths: list[str] = []
+
+    def note(path: str) -> str:
+        paths.append(path)
+        return path
+
+    settings_of(profile if find_links else replace(profile, find_links=()), note)
+    return list(dict.fromkeys(paths))
+
+
+def local_urls(profile: Profile) -> list[str]:
+    """The paths in the `file:` URLs of its archives and package indexes."""
+    urls = [url for source in profile.sources.values() for url in source.archive]
+    urls += [profile.index_url or "", *profile.extra_index_urls, *profile.pip_index.values(), *profile.find_links]
+    urls += filter(None, map(pip_location, profile.pip + profile.toolchain.pip + profile.constraints))
+    return [unquote(urlsplit(url).path) for url in urls if url.lower().startswith("file:")]
 
 
 def profile_yaml(profile: Profile, relocate: Callable[[str], str] = str) -> str:
@@ -94,7 +113,7 @@ def description_of(profile: Profile) -> dict[str, Any]:
         "checks": [],
     }
     variables = {
-        name: {"value": public(profile.values[name]), **msgspec.to_builtins(one)} for name, one in profile.vars.items()
+        name: {"value": profile.values[name], **msgspec.to_builtins(one)} for name, one in profile.vars.items()
     }
     head = {
         "name": profile.name,

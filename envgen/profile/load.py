@@ -10,19 +10,26 @@ from typing import Any
 
 import msgspec
 
+from envgen.credentials import MASK, public, stand_in
 from envgen.errors import InputError, did_you_mean
-from envgen.profile.document import Text, read_document
-from envgen.profile.merge import Tree, merge
+from envgen.files import read_text
+from envgen.profile.document import MAX_BYTES, Text, read_document
+from envgen.profile.merge import INHERITED_HASH, Tree, merge
 from envgen.profile.model import FORMAT, PLATFORMS, Overlay, Profile, ProfileFile
 from envgen.profile.normalise import normalise
+from envgen.profile.privacy import Secrets, separate_secrets
 from envgen.profile.rules import check_rules
 from envgen.profile.shape import keys_of, shape
+from envgen.profile.trust import grant_trust
 from envgen.profile.variables import apply_overrides, holds, substitute, variable_values
 from envgen.resources import PROFILES
-from envgen.urls import file_name, is_url, public
+from envgen.store import Store
+from envgen.urls import file_name, is_url
 
 MAX_EXTENDS_DEPTH = 32
 MAX_PARENTS = 256
+LOADED_MARK = "# Loaded from a bundle."
+"""How `bundle load` starts the profile that it writes."""
 
 _SUFFIXES = (".yaml", ".yml")
 _ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "arm64/v8": "arm64"}
@@ -43,9 +50,16 @@ def host_platform() -> str:
 
 
 def load_profile(
-    reference: str | os.PathLike[str], *, route: str | None = None, overrides: Mapping[str, str] | None = None
+    reference: str | os.PathLike[str],
+    *,
+    route: str | None = None,
+    overrides: Mapping[str, str] | None = None,
+    trust: bool = False,
 ) -> Profile:
-    """The built-in profile or YAML file `reference`, merged for one route. `overrides` are the values of --set."""
+    """The built-in profile or YAML file `reference`, merged for one route. `overrides` are the values of --set.
+
+    `trust` is --trust: a profile from a bundle may then reach outside its own files, now and later.
+    """
     overrides = dict(overrides or {})
     path = find_profile(os.fspath(reference), Path())
     files = _Files()
@@ -74,7 +88,11 @@ def load_profile(
         for keys in (files[file], files.routes(file).get(route, {}), *conditional):
             settings = {key: value for key, value in keys.items() if key in keys_of(Overlay)}
             tree = merge(tree, normalise(substitute(settings, known), file.parent))
-    tree = check_rules(apply_overrides(tree, overrides, values), platform)
+    tree, secrets = separate_secrets(apply_overrides(tree, overrides, values), values)
+    tree = check_rules(tree, platform)
+    inherited_hashes = _take_inherited_hashes(tree["sources"])
+    labels = _labels(overrides, declared, values, tree)
+    declared, values = _without_secrets(declared, values, secrets)
 
     tree |= {
         "name": path.stem,
@@ -87,12 +105,21 @@ def load_profile(
         "platforms": platforms,
         "vars": declared,
         "values": values,
-        "overrides": _labels(overrides, declared, values, tree),
+        "overrides": _public_labels(labels, secrets),
         "tested": files[path].get("tested", {}),
         "parents": [str(file.absolute()) for file in reversed(lineage[:-1])],
         "places": _places(tree),
+        "inherited_hashes": inherited_hashes,
+        "private_urls": secrets.urls,
+        "private_files": sorted(secrets.files),
+        "secret_vars": sorted(secrets.variables),
+        "host_variables": sorted(secrets.host_variables),
+        "strangers": [os.path.abspath(file) for file in lineage if _is_loaded(file)],
     }
-    return msgspec.convert(_plain(tree), Profile)
+    profile = msgspec.convert(_plain(tree), Profile)
+    if trust:
+        grant_trust(profile, Store())
+    return profile
 
 
 def find_profile(reference: str, directory: Path, child: Path | None = None) -> Path:
@@ -172,12 +199,50 @@ def _labels(overrides: Mapping[str, str], declared: Tree, values: Mapping[str, s
         source = name.removeprefix("sources.")
         if name in declared:
             if values[name] != declared[name].get("default", ""):
-                labels[name] = file_name(value) if os.path.isabs(values[name]) else public(values[name])
+                labels[name] = file_name(value) if os.path.isabs(values[name]) else values[name]
         elif source in tree["sources"]:
-            labels[source] = public(value) if is_url(value) else file_name(value)
+            labels[source] = value if is_url(value) else file_name(value.partition("#sha256=")[0])
         elif not name.startswith("env."):
-            labels[name] = public(value)
+            labels[name] = value
     return labels
+
+
+def _public_labels(labels: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
+    """A credential tells no lock entry from another. What only may be one does, by its stand-in."""
+    shown = {private: url for url, private in secrets.urls.items()}
+    public_labels = {}
+    for name, value in labels.items():
+        if name not in secrets.variables:
+            url, mark, fragment = value.partition("#")
+            public_labels[name] = public(shown.get(url, url) + mark + fragment)
+        elif any(stand_in(value) in url for url in secrets.urls):
+            public_labels[name] = stand_in(value)
+    return public_labels
+
+
+def _without_secrets(declared: Tree, values: Mapping[str, str], secrets: Secrets) -> tuple[Tree, dict[str, str]]:
+    """The variables as `show` prints them."""
+
+    def shown(name: str, value: str) -> str:
+        return MASK if value and name in secrets.variables else public(value)
+
+    defaults = {name: one | {"default": shown(name, one.get("default", ""))} for name, one in declared.items()}
+    return defaults, {name: shown(name, value) for name, value in values.items()}
+
+
+def _take_inherited_hashes(sources: Tree) -> dict[str, str]:
+    """A checkout or a repository that takes the place of a published archive is not that file, and has no hash."""
+    hashes = {}
+    for name, source in sources.items():
+        sha256 = source.pop(INHERITED_HASH, None)
+        is_tree = source.get("git") or os.path.isdir(source.get("path", ""))
+        if sha256 and not source.get("sha256") and (source.get("supplied") or not is_tree):
+            hashes[name] = sha256.lower()
+    return hashes
+
+
+def _is_loaded(path: Path) -> bool:
+    return read_text(path, limit=MAX_BYTES).startswith(LOADED_MARK)
 
 
 def _places(tree: Tree) -> dict[str, str]:

@@ -9,6 +9,8 @@ from envgen.profile.specs import apt_name, conda_name, pip_name
 
 Tree = dict[Any, Any]
 
+INHERITED_HASH = "inherited sha256"
+
 _NAMED: dict[str, Callable[[str], str]] = {
     "apt": apt_name,
     "conda": conda_name,
@@ -53,13 +55,21 @@ def merge(parent: Tree, child: Tree) -> Tree:
 
 
 def _source(old: Tree, new: Tree) -> Tree:
-    """A pin belongs to the place and revision that it was written for."""
+    """A revision belongs to the repository that it was written for, but a hash holds for any file in its place."""
     stale: list[str] = []
+    inherited: Tree = {}
     if any(key in new for key in _LOCATIONS):
         stale += [*_LOCATIONS, "sha256", *(() if "git" in new else _REVISIONS)]
+        inherited = inherited_hash(old)
     if any(key in new for key in _REVISIONS):
         stale += _REVISIONS
-    return {key: value for key, value in old.items() if key not in stale} | new
+    return {key: value for key, value in old.items() if key not in stale} | inherited | new
+
+
+def inherited_hash(source: Tree) -> Tree:
+    """What a source that is being moved passes on. `load_profile` takes it out again, into `inherited_hashes`."""
+    stated = source.get("sha256") or source.get(INHERITED_HASH)
+    return {INHERITED_HASH: stated} if stated else {}
 
 
 def _build(old: Tree, new: Tree) -> Tree:

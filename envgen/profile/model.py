@@ -53,7 +53,7 @@ class Check(Record, frozen=True, kw_only=True):
 
 class Source(Record, frozen=True, kw_only=True):
     archive: Annotated[Texts, "URLs of one archive or file, tried in order."] = ()
-    sha256: Annotated[str | None, "The hash of `archive`. Without it, the first build records one."] = None
+    sha256: Annotated[str | None, "The hash of the file, wherever it comes from. Without it, one is recorded."] = None
     git: Annotated[Texts, "URLs of one git repository, tried in order."] = ()
     tag: Annotated[str | None, "The tag to check out."] = None
     branch: Annotated[str | None, "The branch to check out."] = None
@@ -63,7 +63,7 @@ class Source(Record, frozen=True, kw_only=True):
     supplied: Annotated[str | None, "For a file that the user must give with --set: which one, and from where."] = None
     into: Annotated[str | None, "Where the source is put, under /src. The default is its name."] = None
     unpack: Annotated[bool, "Whether to unpack a tar or zip archive, dropping its single top directory."] = True
-    redistributable: Annotated[bool, "False if the licence forbids passing it on; `push` then warns."] = True
+    redistributable: Annotated[bool, "False if the licence forbids passing it on; `push` then refuses."] = True
 
     @property
     def reference(self) -> str:
@@ -172,6 +172,19 @@ class Profile(Settings, frozen=True, kw_only=True):
     """The files that it extends, nearest first."""
     places: dict[str, str] = {}
     """`file:line` by key and text, such as "pip numpy"."""
+    included: Texts = ()
+    """The requirements files that it was read from."""
+    inherited_hashes: dict[str, str] = {}
+    """The sha256 of each source that a child or --set has moved without stating another."""
+    private_urls: dict[str, str] = {}
+    """Every other field has URLs without their credentials. This has the whole URL, by that form."""
+    private_files: Texts = ()
+    """Those of its files that spell out a credential."""
+    secret_vars: Texts = ()
+    host_variables: Texts = ()
+    """The variables of this machine that its URLs hold."""
+    strangers: Texts = ()
+    """Those of its files that came out of a bundle."""
 
     @property
     def repository(self) -> str:
@@ -188,6 +201,19 @@ class Profile(Settings, frozen=True, kw_only=True):
     def tag(self) -> str:
         return f"envgen/{self.repository}:latest"
 
+    @property
+    def unsupplied(self) -> list[str]:
+        """The sources that only the user can give, and has not. The image can be pulled without them, but not built."""
+        return [name for name, source in self.sources.items() if not (source.path or source.archive or source.git)]
+
     def where(self, key: str, text: str = "") -> str:
         """The file and line that a setting came from."""
         return self.places.get(f"{key} {text}") or self.places.get(key) or self.path
+
+    def private(self, url: str) -> str:
+        """One of its URLs with the credentials back in, for a download and nothing else."""
+        return self.private_urls.get(url, url)
+
+    def stated_hash(self, source: str) -> str | None:
+        """The sha256 that a source's file must have, wherever it comes from."""
+        return self.sources[source].sha256 or self.inherited_hashes.get(source)

@@ -5,8 +5,6 @@ from __future__ import annotations
 import datetime
 import os
 import re
-from collections.abc import Iterator
-from typing import Any
 
 from envgen import progress
 from envgen.devices import device_kinds
@@ -14,6 +12,7 @@ from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Text
 from envgen.profile.merge import Tree
 from envgen.profile.normalise import existing
+from envgen.profile.privacy import texts_in
 from envgen.profile.specs import package_facts, pip_location, pip_name
 from envgen.urls import is_url
 
@@ -28,7 +27,7 @@ _ONLY_WITH = {"framework": ("op",), "data": ("op",), "files": ("script",), "stdo
 def check_rules(tree: Tree, platform: str) -> Tree:
     """`tree` with its versions and dates in one spelling, or an InputError."""
     tree = {key: value for key, value in tree.items() if value != ""}
-    for text in _texts(tree):
+    for text in texts_in(tree):
         if bad := re.search("[\x00\ud800-\udfff]", text):
             raise InputError(f"U+{ord(bad[0]):04X} cannot reach a container", where=text.where, fix="remove it")
         if len(text) * 6 > MAX_VALUE and len(ascii(text)) + text.count('"') + text.count("$") > MAX_VALUE:
@@ -55,13 +54,6 @@ def check_rules(tree: Tree, platform: str) -> Tree:
         for name, build in tree.get("builds", {}).items():
             _build(name, build, tree["sources"])
     return tree
-
-
-def _texts(tree: Any) -> Iterator[Text]:
-    if isinstance(tree, Text):
-        yield tree
-    for item in [*tree, *tree.values()] if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        yield from _texts(item)
 
 
 def _match(text: Text, pattern: str, what: str, fix: str) -> None:
@@ -116,9 +108,6 @@ def _environment(variables: Tree) -> None:
             raise InputError(
                 f"{name} holds a line break, which a Dockerfile cannot express", where=value.where, fix=fix
             )
-        if re.search(r"://[^/\s:]*:[^/\s]+@", value):
-            fix = "take it out, and pass it when the container runs: `envgen run --env NAME`"
-            raise InputError(f"{name} holds a password, which would be in the image", where=value.where, fix=fix)
         if re.search(rf"\$\{{?{name}\b", value) and name.endswith("PATH"):
             progress.warn(f"{value.where}: ${name} stays literal text; to add to a search path, use `paths`")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from envgen.errors import redact
+from envgen.credentials import redact
 from envgen.profile.document import Text
 from envgen.profile.load import host_platform
 from envgen.profile.model import Profile

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from envgen.credentials import public
 from envgen.errors import InputError
 from envgen.profile.document import Text
 from envgen.profile.requirements import anchor_pip, read_requirements
 from envgen.profile.scaffold_draft import Draft, conversion, reason_to_drop
 from envgen.profile.specs import pip_location, pip_name
-from envgen.urls import is_url, public
+from envgen.urls import is_url
 
 _TREE = re.compile(r"(^|@\s*)(git|hg|svn|bzr)\+|^(-e|--editable)|^(\.|/|~|[A-Za-z]:[\\/]|file:)")
 _ARCHIVE = re.compile(r"\.(whl|zip|tar\.gz)\b")

@@ -9,7 +9,7 @@ from typing import Any
 
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import MAX_BYTES, Text
-from envgen.profile.merge import Tree
+from envgen.profile.merge import Tree, inherited_hash
 from envgen.profile.shape import FALSE, TRUE
 from envgen.urls import file_name, is_url
 
@@ -102,12 +102,15 @@ def apply_overrides(tree: Tree, overrides: Mapping[str, str], variables: Mapping
 
 
 def _moved(source: Tree, location: Text) -> Tree:
-    """A source pointed elsewhere. A mirror keeps the profile's pin; other code gets a pin of its own."""
+    """A source pointed elsewhere. A file must have the profile's hash, unless `#sha256=` states another."""
     kept = {key: value for key, value in source.items() if key in ("into", "unpack", "redistributable", "supplied")}
+    kept |= inherited_hash(source)
     url, _, fragment = location.removeprefix("git+").partition("#")
     remote = is_url(url) or re.match(r"[\w.-]+@[\w.-]+:", url) is not None
     if not remote:
-        return kept | {"path": location.saying(os.path.abspath(os.path.expanduser(location)))}
+        path, _, sha256 = location.partition("#sha256=")
+        stated = {"sha256": location.saying(sha256)} if sha256 else {}
+        return kept | stated | {"path": location.saying(os.path.abspath(os.path.expanduser(path)))}
     is_git = location.startswith("git+") or url.endswith(".git") or not is_url(url)
     if is_git or ("git" in source and not _ARCHIVE.search(file_name(url))):
         same = {key: value for key, value in source.items() if key in ("tag", "branch", "commit")}

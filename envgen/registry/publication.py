@@ -18,6 +18,7 @@ from envgen.engine.client import MADE_BY
 from envgen.engine.transfer import Layer, load_image
 from envgen.hashing import value_hash
 from envgen.layers.workshop import CREATED
+from envgen.local.files import LocalFiles
 from envgen.lock.model import Entry, Sha256
 from envgen.profile.model import Profile, Source
 from envgen.registry.transport import RegistryError
@@ -57,7 +58,7 @@ def fingerprint(inspected: Mapping[str, Any]) -> str:
     return value_hash(inspected["Os"], inspected["Architecture"], inspected["RootFS"].get("Layers"), settings)
 
 
-def open_key(profile: Profile, entry: Entry | None, store: Store) -> str:
+def open_key(profile: Profile, entry: Entry | None, files: LocalFiles) -> str:
     """The key of an image apart from its source pins; with no `entry`, apart from its whole lock.
 
     It leaves out where a supplied file lies, so that someone without that file arrives at the same key.
@@ -68,7 +69,7 @@ def open_key(profile: Profile, entry: Entry | None, store: Store) -> str:
     }
     bare = Entry(route=profile.route, platform=profile.platform, inputs="")
     known = replace(bare, base=entry.base, packages=entry.packages) if entry else bare
-    return image_key(replace(profile, sources=sources), known, store, "any sources" if entry else "any lock")
+    return image_key(replace(profile, sources=sources), known, files, "any sources" if entry else "any lock")
 
 
 def load_publication(session: Session, publication: Publication) -> str:

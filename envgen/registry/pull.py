@@ -10,9 +10,13 @@ from msgspec.structs import replace
 
 from envgen import progress
 from envgen.build.identity import INPUTS_LABEL, image_key
+from envgen.build.lookup import remember_image
 from envgen.build.pipeline import check_tag
+from envgen.build.tidy import drop_superseded
+from envgen.build.variants import Attempt, accept, note_attempt
 from envgen.errors import InputError
 from envgen.fetch.sources import pin_source
+from envgen.local.files import LocalFiles, local_files
 from envgen.lock.file import lock_path, own_entries, slot
 from envgen.lock.model import Entry, SourcePin
 from envgen.lock.request import source_pins
@@ -58,28 +62,28 @@ def pull_profile(
     def work(session: Session) -> Pulled:
         session.hold_store()
         session.engine.sweep()
-        with matching_image(session, source, _known_entry(session, locked)) as match:
+        entry = _known_entry(session, locked)
+        with local_files(profile, session.store) as files, matching_image(session, source, entry, files) as match:
             if verify:
                 report = verdict(session, match.image, devices or DeviceChoice(), reuse=False)
             else:
                 report = make_report(profile.name, match.image, ())
-            if report.ok:
-                session.engine.tag(match.image, tag or profile.tag)
-                report = replace(report, tag=tag or profile.tag)
+            report = accept(session, report, tag or profile.tag)
+        drop_superseded(session)
         return Pulled(report=report, reference=match.reference, published=match.published)
 
     return Session(profile, offline=True, store=store).run(work)
 
 
 @contextmanager
-def matching_image(session: Session, registry: Registry, entry: Entry | None) -> Iterator[Match]:
+def matching_image(session: Session, registry: Registry, entry: Entry | None, files: LocalFiles) -> Iterator[Match]:
     """The registry's image for `entry`, pulled and checked, for the block to verify and tag.
 
     Where `entry` leaves something unresolved, or there is none, the image's own is written to the lock.
     """
-    profile, store, transport = session.profile, session.store, Transport(session, registry)
+    profile, transport = session.profile, Transport(session, registry)
     ours = entry and _with_local_pins(session, entry)
-    publication = _find(session, transport, ours)
+    publication = _find(session, transport, ours, files)
     theirs, reference = publication.entry, registry.image(profile, publication.inputs)
     kept = set(session.engine.api.images(quiet=True, all=True))  # a refused image goes, unless it was here before
     with transport.pulled(reference, keep=kept.__contains__) as found:
@@ -87,9 +91,9 @@ def matching_image(session: Session, registry: Registry, entry: Entry | None) ->
         labels = found["Config"].get("Labels") or {}
         if fingerprint(found) != publication.fingerprint or labels.get(INPUTS_LABEL) != publication.inputs:
             raise refused(reference, "it points at some other image than the one that was published for this lock")
-        kept.add(image := store.own_image(found["Id"]))
-        if not _unsupplied(profile):
-            store.remember("images", publication.inputs, image)
+        kept.add(image := found["Id"])
+        records = remember_image(session, image, files, key=None if profile.unsupplied else publication.inputs)
+        note_attempt(session, Attempt(image=image, files=records))
         if theirs != ours:
             progress.note(f"adopting the lock of {reference}")
         if theirs != entry:
@@ -111,12 +115,12 @@ def _known_entry(session: Session, locked: bool) -> Entry | None:
     return entry
 
 
-def _find(session: Session, transport: Transport, ours: Entry | None) -> Publication:
-    profile, store, registry = session.profile, session.store, transport.registry
+def _find(session: Session, transport: Transport, ours: Entry | None, files: LocalFiles) -> Publication:
+    profile, registry = session.profile, transport.registry
     if ours and not ours.unresolved:
-        key = image_key(profile, ours, store)
+        key = image_key(profile, ours, files)
     else:  # a base that is unresolved leaves the packages unresolved too
-        key = open_key(profile, ours if ours and (not ours.base or ours.base.layers) else None, store)
+        key = open_key(profile, ours if ours and (not ours.base or ours.base.layers) else None, files)
     reference = registry.report(profile, key)
     fix = "build it, or have it pushed from the same profile, lock, --route and --set"
     absent = f"{registry} has no image of {profile.name} that matches this profile and lock"
@@ -130,9 +134,11 @@ def _find(session: Session, transport: Transport, ours: Entry | None) -> Publica
         raise refused(reference, "it is the report of another lock")
     pins = {pin.name: _content(pin) for pin in theirs.sources}
     known = ours.sources if ours else _local_pins(session)
-    if other := [pin.name for pin in known if pin.resolved and pins.get(pin.name) != _content(pin)]:
-        raise NoMatchError(f"{absent}: the latest was built with another {', '.join(other)}", fix=fix)
-    if not _unsupplied(profile) and image_key(profile, theirs, store) != publication.inputs:
+    other = [pin.name for pin in known if pin.resolved and pins.get(pin.name) != _content(pin)]
+    other += [pin.name for pin in theirs.sources if pin.sha256 and _stated(profile, pin) not in (None, pin.sha256)]
+    if other:
+        raise NoMatchError(f"{absent}: the latest was built with another {', '.join(dict.fromkeys(other))}", fix=fix)
+    if not profile.unsupplied and image_key(profile, theirs, files) != publication.inputs:
         raise NoMatchError(f"{absent}: the latest was built from other inputs", fix=fix)
     return publication
 
@@ -141,9 +147,8 @@ def _content(pin: SourcePin) -> str | None:
     return pin.commit or pin.sha256
 
 
-def _unsupplied(profile: Profile) -> bool:
-    """Whether a file that only the user can give is missing. The image can be had without it, but not built."""
-    return any(not (source.path or source.archive or source.git) for source in profile.sources.values())
+def _stated(profile: Profile, pin: SourcePin) -> str | None:
+    return profile.stated_hash(pin.name) if pin.name in profile.sources else None
 
 
 def _with_local_pins(session: Session, entry: Entry) -> Entry:

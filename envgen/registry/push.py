@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from msgspec import Struct
 
 from envgen import progress
-from envgen.build.identity import image_key
+from envgen.build.lookup import find_image
 from envgen.errors import InputError, MachineError
-from envgen.lock.model import Entry
-from envgen.lock.update import entry_for_build
+from envgen.fetch.sources import require_supplied
+from envgen.local.files import local_files
 from envgen.profile.model import Profile
 from envgen.registry.address import Registry, require_registry
 from envgen.registry.publication import Publication, fingerprint, load_publication, open_key
 from envgen.registry.transport import Transport
+from envgen.reports.wording import nothing_checked
 from envgen.session import Session
 from envgen.store import Store
 from envgen.verify.report import Report
-from envgen.verify.verdict import DeviceChoice, not_built, verdict
+from envgen.verify.verdict import DeviceChoice, verdict
 
 
 class Pushed(Struct, frozen=True, kw_only=True):
@@ -29,11 +28,22 @@ class Pushed(Struct, frozen=True, kw_only=True):
 
 
 def push_profile(
-    profile: Profile, registry: str | None = None, *, devices: DeviceChoice | None = None, store: Store | None = None
+    profile: Profile,
+    registry: str | None = None,
+    *,
+    devices: DeviceChoice | None = None,
+    unverified: bool = False,
+    allow_restricted: bool = False,
+    store: Store | None = None,
 ) -> Pushed:
-    """Publish the image that `build` made of the profile as it now stands. Unless it has a verdict, it is checked."""
+    """Publish the image of the profile as it now stands. Unless it has a verdict that still holds, it is checked."""
     target = require_registry(registry)
-    return Session(profile, offline=True, store=store).run(lambda session: _push(session, target, devices))
+    if (restricted := restricted_sources(profile)) and not allow_restricted:
+        cause = f"the licence of {', '.join(restricted)} may not let you pass it on, so nothing was pushed"
+        fix = f"if {target} is private and the licence allows that, add --allow-restricted"
+        raise InputError(cause, where=profile.where("sources", restricted[0]), fix=fix)
+    session = Session(profile, offline=True, store=store)
+    return session.run(lambda session: _push(session, target, devices or DeviceChoice(), unverified))
 
 
 def restricted_sources(profile: Profile) -> list[str]:
@@ -41,40 +51,29 @@ def restricted_sources(profile: Profile) -> list[str]:
     return [name for name, source in profile.sources.items() if not source.redistributable]
 
 
-def _push(session: Session, registry: Registry, devices: DeviceChoice | None) -> Pushed:
+def _push(session: Session, registry: Registry, devices: DeviceChoice, unverified: bool) -> Pushed:
     session.hold_store()
-    profile, store, transport = session.profile, session.store, Transport(session, registry)
-    entry, key, image = _built(session)
-    report = verdict(session, image, devices or DeviceChoice(), reuse=True)
+    profile, transport = session.profile, Transport(session, registry)
+    if profile.unsupplied:
+        require_supplied(profile)
+    with local_files(profile, session.store) as files:
+        image = find_image(session, files)
+        open_entries = [image.entry, None] if image.entry.sources else [None]
+        keys = (image.key, *(open_key(profile, entry, files) for entry in open_entries))
+    report = verdict(session, image.id, devices, reuse=True)
     if not report.ok:
         return Pushed(report=report)
-    for name in restricted_sources(profile):
-        progress.warn(
-            f"{profile.where('sources', name)}: the licence of {name} may not allow you to redistribute it, and it is"
-            f" in this image; make sure that {registry} is private"
-        )
+    if (error := nothing_checked(report)) and not unverified:
+        fix = "push it from a machine where they can run, or add --unverified to publish it as that"
+        raise MachineError(f"{error.cause}; it was not pushed", fix=fix)
     if not report.verified:
         progress.warn(f"no check of {profile.name} has passed, so it is published as unverified")
     # The image goes first: until its report is there too, nobody's `pull` will find it.
-    reference, identity = registry.image(profile, key), fingerprint(session.engine.api.inspect_image(image))
-    digest = transport.push(image, [reference], keep=True)
-    keys = (key, *([open_key(profile, entry, store)] if entry.sources else []), open_key(profile, None, store))
-    publication = Publication(inputs=key, keys=keys, fingerprint=identity, digest=digest, report=report, entry=entry)
+    reference, identity = registry.image(profile, image.key), fingerprint(session.engine.api.inspect_image(image.id))
+    digest = transport.push(image.id, [reference], keep=True)
+    publication = Publication(
+        inputs=image.key, keys=keys, fingerprint=identity, digest=digest, report=report, entry=image.entry
+    )
     carrier = session.engine.temporary(load_publication(session, publication))
-    transport.push(carrier, [registry.report(profile, one) for one in keys], keep=False)
+    transport.push(carrier, [registry.report(profile, key) for key in keys], keep=False)
     return Pushed(report=report, reference=reference, digest=digest)
-
-
-def _built(session: Session) -> tuple[Entry, str, str]:
-    """The entry, key and ID of the image. The tag is no guide: it may be stale, or name an image derived from ours."""
-    profile = session.profile
-    with suppress(InputError):
-        entry = entry_for_build(session, locked=True)
-        image = session.store.recall("images", key := image_key(profile, entry, session.store), str)
-        if image and session.engine.inspect(image):
-            return entry, key, image
-    absent = not_built(profile)
-    if not session.engine.inspect(profile.tag):
-        raise absent
-    cause = f"{profile.tag} is not the image that envgen builds from the profile and lock as they now stand"
-    raise MachineError(cause, fix=f"{absent.fix}, with the same --route and --set and without --plain")

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from envgen import layout, progress
 from envgen.profile.model import Profile
 from envgen.render.quoting import comment
+from envgen.shell import strict
 from envgen.templating import fill
 
 STAGING = "/.envgen-files"
@@ -77,7 +78,7 @@ def _read(dockerfile: str) -> tuple[dict[str, str], dict[str, list[Instruction]]
 
 
 def _translate(name: str, instructions: Sequence[Instruction]) -> _Stage:
-    stage, shell = _Stage(name), list(layout.RUN_SHELL)
+    stage, shell = _Stage(name), list(layout.PLAIN_SHELL)
     for keyword, text in instructions:
         if keyword == "RUN":
             stage.commands.append(_run(text, shell))
@@ -122,8 +123,10 @@ def _tests(profile: Profile) -> Iterator[str]:
     for check in (check for check in profile.checks if not check.needs):
         if check.module:
             yield _words(["python", "-c", f"import {check.module}"])
+        elif isinstance(check.command, str):
+            yield _words([*layout.run_shell(profile), strict(check.command, check=True)])
         elif check.command:
-            yield _words(["/bin/sh", "-c", check.command] if isinstance(check.command, str) else check.command)
+            yield _words(check.command)
 
 
 def _words(words: Sequence[str]) -> str:

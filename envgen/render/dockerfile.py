@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from envgen import layout
+from envgen import layout, shell
 from envgen.debian.sources import SNAPSHOTS
 from envgen.fetch.settings import default_conda_channel
 from envgen.lock.model import Entry, SourcePin
@@ -20,7 +20,7 @@ from envgen.render.quoting import word
 from envgen.resources import TEMPLATES
 from envgen.tables import load_table
 from envgen.templating import fill
-from envgen.urls import file_name, public
+from envgen.urls import file_name
 
 DEFAULT_BASE = "debian:12-slim"
 
@@ -37,9 +37,9 @@ class _Stage:
     steps: list[str]
 
 
-def prepared_dockerfile(image: str, shell: Sequence[str], steps: Sequence[str]) -> str:
+def prepared_dockerfile(image: str, runner: Sequence[str], steps: Sequence[str]) -> str:
     """The commands of one stage, on an image that has its packages, files and settings already."""
-    return fill("Dockerfile.j2", prepared=image, steps=[quoting.run_arguments(step, shell) for step in steps])
+    return fill("Dockerfile.j2", prepared=image, steps=_run_lines(steps, runner))
 
 
 def standalone(profile: Profile, entry: Entry | None) -> Context:
@@ -48,7 +48,7 @@ def standalone(profile: Profile, entry: Entry | None) -> Context:
         from envgen.render.windows import windows_standalone
 
         return windows_standalone(profile, entry)
-    context = Context(files={f"envgen/{name}": text for name, text in record_files(profile, entry).items()})
+    context = Context(profile, files={f"envgen/{name}": text for name, text in record_files(profile, entry).items()})
     pins = {pin.name: pin for pin in (entry.sources if entry else source_pins(profile))}
     base = entry.base.reference if entry and entry.base else profile.base or DEFAULT_BASE
     entry = None if entry and entry.base and not entry.base.layers else entry
@@ -86,13 +86,19 @@ def standalone(profile: Profile, entry: Entry | None) -> Context:
         links=[_link(link) for link in profile.links],
         copies=[_copy(copy, context) for copy in profile.copy],
         env=quoting.assignments(layout.profile_env(profile.env, profile.paths), known),
-        steps=[quoting.run_arguments(step, layout.RUN_SHELL) for step in profile.run],
+        steps=_run_lines(profile.run, layout.run_shell(profile)),
+        run_shell=layout.run_shell(profile),
+        build_shell=shell.BASH,
         records=[name for name in context.files if name.startswith("envgen/profile.")],
         labels=[f"{name}={quoting.literal(value)}" for name, value in layout.labels(profile).items()],
         layout=layout,
         quoting=quoting,
     )
     return context
+
+
+def _run_lines(steps: Sequence[str], runner: Sequence[str]) -> list[str]:
+    return [quoting.run_arguments(shell.strict(step), runner) for step in steps]
 
 
 def _link(link: Link) -> str:
@@ -114,7 +120,7 @@ def _stage(profile: Profile, name: str, pins: dict[str, SourcePin], context: Con
         notes=[],
         env=quoting.assignments(layout.build_env(build), ()),
         directory=layout.build_directory(profile, name),
-        steps=[quoting.run_arguments(step, layout.BUILD_SHELL) for step in layout.build_steps(build)],
+        steps=_run_lines(layout.build_steps(build), shell.BASH),
     )
     for source in layout.build_sources(profile, name):
         _add_source(stage, profile, pins[source], context)
@@ -126,7 +132,8 @@ def _stage(profile: Profile, name: str, pins: dict[str, SourcePin], context: Con
 
 def _add_source(stage: _Stage, profile: Profile, pin: SourcePin, context: Context) -> None:
     source, directory = profile.sources[pin.name], layout.source_directory(profile, pin.name)
-    urls = [word(public(url)) for url in source.git + source.archive]
+    stated = profile.stated_hash(pin.name)
+    urls = [word(url) for url in source.git + source.archive]
     if urls and not pin.resolved:
         stage.notes.append(f"{pin.name} is not pinned yet: `envgen lock`, run where it can be reached, pins it.")
     if source.git:
@@ -138,14 +145,16 @@ def _add_source(stage: _Stage, profile: Profile, pin: SourcePin, context: Contex
             f"Put this in the directory {pin.name}/ beside this file: {quoting.comment(source.supplied or '')}"
         )
         stage.copies.append(f"{pin.name}/ {directory}/")
+        stage.fetches += [[f"check_hash {stated} {directory}/*"]] if stated else []
         return
     unpack = source.unpack and layout.unpacks(pin.file or "") and not os.path.isdir(source.path or "")
     place = f"{f'{layout.SOURCES}/archives' if unpack else directory}/{pin.file or pin.name}"
     if source.path and os.path.isdir(source.path):
-        stage.copies.append(quoting.copy_arguments(context.add(source.path), directory))
+        stage.copies.append(quoting.copy_arguments(context.add(source.path, source=True), directory))
         return
     if source.path:
         stage.copies.append(quoting.copy_arguments(context.add(source.path), place))
+        stage.fetches += [[f"check_hash {stated} {word(place)}"]] if stated else []
     else:
-        stage.fetches.append([f"download {word(place)} {word(pin.sha256 or '')}", *urls])
+        stage.fetches.append([f"download {word(place)} {word(pin.sha256 or stated or '')}", *urls])
     stage.fetches.append([f"unpack {word(place)} {directory}" if unpack else f"chmod 755 {word(place)}"])

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from envgen import progress
 from envgen.errors import InputError, did_you_mean
-from envgen.files import write_atomic
-from envgen.lock.file import current_entry
+from envgen.local.outputs import RENDER_RECORD
+from envgen.lock.file import own_entries, slot
+from envgen.lock.model import Entry
+from envgen.lock.standing import StaleLockError, standing_entry
 from envgen.profile.model import Profile
+from envgen.profile.trust import require_trust
 from envgen.render.context import Context
 from envgen.render.dockerfile import standalone
+from envgen.store import Store
 
 FORMATS = ("dockerfile", "apptainer", "devcontainer", "bake")
 
@@ -32,15 +37,22 @@ class Rendering(NamedTuple):
     @property
     def files(self) -> list[str]:
         """Everything that `write` makes, relative to its directory."""
-        beside = (Path(path).parent / name for path, context in self.contexts.items() for name in context.files)
+        beside = (
+            Path(path).parent / name
+            for path, context in self.contexts.items()
+            for name in [*context.files, f"envgen/{RENDER_RECORD}"]
+        )
         return list(dict.fromkeys([self.file, *self.contexts, *(path.as_posix() for path in beside)]))
 
-    def write(self, directory: str | Path) -> Path:
-        """Write it with every file that it needs. Returns the path of `file`."""
-        for name, context in self.contexts.items():
-            context.write((path := Path(directory, name)).parent, path.name)
-        if self.file not in self.contexts:
-            write_atomic(Path(directory, self.file), self.text)
+    def write(self, directory: str | Path, *, force: bool = False) -> Path:
+        """Write it with every file that it needs, and give the path of `file`.
+
+        It replaces the files that envgen wrote there before. Any other that is in the way is an error, unless `force`.
+        """
+        from envgen.render.directory import write_directory
+
+        others = {} if self.file in self.contexts else {self.file: self.text}
+        write_directory(Path(directory), self.contexts, others, force)
         return Path(directory, self.file)
 
 
@@ -63,8 +75,7 @@ def render_profiles(profiles: Sequence[Profile], format: str = "dockerfile") -> 
         raise InputError(cause, where=first.path, fix="render it as a Dockerfile")
     contexts, locked = [], True
     for profile in profiles:
-        if not (entry := current_entry(profile)):
-            progress.warn(f"{profile.name} has no current lock, so versions are not pinned; run `envgen lock`")
+        entry = _entry(profile)
         contexts.append(standalone(profile, entry))
         locked = locked and entry is not None
 
@@ -83,5 +94,22 @@ def render_profiles(profiles: Sequence[Profile], format: str = "dockerfile") -> 
     if format == "apptainer":
         from envgen.render.apptainer import definition
 
-        file, context = f"{first.repository}.def", Context(definition(first, context.dockerfile), context.files)
+        file, context = f"{first.repository}.def", replace(context, dockerfile=definition(first, context.dockerfile))
     return Rendering(format, file, context.dockerfile, locked, {file: context})
+
+
+def _entry(profile: Profile) -> Entry | None:
+    """None for a profile that has never been locked. A lock that no longer fits is an error: it is there to hold."""
+    store = Store()
+    require_trust(profile, store)
+    if profile.private_urls:
+        progress.warn(f"{profile.name} downloads with credentials, which are left out; give the build its own mirror")
+    try:
+        return standing_entry(profile, store)
+    except StaleLockError:
+        # The lock of a built-in profile cannot foresee every --set.
+        wanted = (profile.route, profile.platform, profile.overrides)
+        if any(not profile.builtin or slot(entry) == wanted for entry in own_entries(profile)):
+            raise
+    progress.warn(f"{profile.name} has no lock, so versions are not pinned; run `envgen lock`")
+    return None

@@ -5,13 +5,14 @@ from __future__ import annotations
 import textwrap
 from dataclasses import dataclass, field
 
+from envgen.credentials import public
 from envgen.lock.model import Entry, Package
 from envgen.lock.request import conda_specs, toolchain_apt
 from envgen.profile.model import Profile
 from envgen.profile.specs import pip_location, pip_name, split_hashes
 from envgen.render.context import Context
 from envgen.render.quoting import word
-from envgen.urls import file_name, is_url, public
+from envgen.urls import file_name, is_url
 
 _CERTAIN_TOOLS = ("bzip2", "ca-certificates")  # to download at all, and to unpack micromamba
 

@@ -18,7 +18,7 @@ from envgen.render.context import Context, record_files
 from envgen.render.quoting import array, comment
 from envgen.resources import TEMPLATES
 from envgen.templating import fill
-from envgen.urls import file_name, public
+from envgen.urls import file_name
 
 SOURCES = "C:\\src"
 WHEELS = "C:\\wheels"
@@ -42,8 +42,7 @@ class _Build:
 
 def windows_standalone(profile: Profile, entry: Entry | None) -> Context:
     check_windows_profile(profile)
-    # `render -o` knows its own directory by the profile.yaml in it.
-    context = Context(files={f"envgen/{name}": text for name, text in record_files(profile, entry).items()})
+    context = Context(profile, files={f"envgen/{name}": text for name, text in record_files(profile, entry).items()})
     context.files["envgen/windows.ps1"] = (TEMPLATES / "scripts/windows.ps1").read_bytes()
     pins = {pin.name: pin for pin in (entry.sources if entry else source_pins(profile))}
     context.dockerfile = fill(
@@ -162,11 +161,11 @@ def _build(profile: Profile, name: str, pins: dict[str, SourcePin], context: Con
 
 def _add_source(build: _Build, profile: Profile, pin: SourcePin, context: Context) -> None:
     source, directory = profile.sources[pin.name], _directory(profile, pin.name)
-    urls = _list(map(public, source.git + source.archive))
+    urls = _list(source.git + source.archive)
     if urls and not pin.resolved:
         build.notes.append(f"{pin.name} is not pinned yet: `envgen lock`, run where it can be reached, pins it.")
     if source.path and os.path.isdir(source.path):
-        build.copies.append(_copy(context.add(source.path), directory))
+        build.copies.append(_copy(context.add(source.path, source=True), directory))
         return
     unpack = source.unpack and not source.git and (layout.unpacks(pin.file) if pin.file else True)
     holder = f"{SOURCES}\\archives\\{pin.name}" if unpack else directory
@@ -176,7 +175,9 @@ def _add_source(build: _Build, profile: Profile, pin: SourcePin, context: Contex
         commands.append(f"Get-Repository {quoted(directory)} {revision} {urls}{switch}")
     elif source.archive:
         place = f"{holder}\\{pin.file or pin.name}"
-        commands.append(f"Get-Download {quoted(place)} {quoted(pin.sha256 or '')} {urls}")
+        commands.append(
+            f"Get-Download {quoted(place)} {quoted(pin.sha256 or profile.stated_hash(pin.name) or '')} {urls}"
+        )
     elif source.path:
         build.copies.append(_copy(context.add(source.path), f"{holder}\\{file_name(source.path)}"))
     else:

@@ -17,6 +17,7 @@ from msgspec import Struct
 
 from envgen import layout, progress
 from envgen.archives import Entry, bytes_entry, directory, tar_bytes
+from envgen.build.lookup import image_to_run
 from envgen.devices import Access
 from envgen.engine.access import container_options, host_proxies, with_gpu_fallback
 from envgen.engine.client import reason
@@ -25,7 +26,7 @@ from envgen.errors import InputError
 from envgen.fetch.settings import CA_VARIABLES, pip_settings
 from envgen.run.terminal import Attachment
 from envgen.session import Session
-from envgen.verify.verdict import DeviceChoice, device_access, not_built
+from envgen.verify.verdict import DeviceChoice, device_access
 
 _HOST_CA = f"{layout.RECORDS}/host-ca.pem"
 
@@ -49,10 +50,7 @@ def run_in_image(session: Session, command: Sequence[str], options: RunOptions) 
     engine, profile = session.engine, session.profile
     engine.sweep()
     engine.grace = 10  # as `docker stop` gives, so that a job that is interrupted can save its work
-    image = engine.inspect(options.image or profile.tag)
-    if not image and not options.image:
-        raise not_built(profile)
-    image_id = (image or engine.pull(options.image or ""))["Id"]
+    image_id = image_to_run(session, options.image)
     tty = sys.stdin.isatty() and sys.stdout.isatty()
     # Under a rootless engine, the container's root is the caller.
     rootless = any("rootless" in option for option in engine.info.get("SecurityOptions") or ())

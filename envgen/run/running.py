@@ -14,12 +14,13 @@ from docker.errors import NotFound
 
 from envgen import layout
 from envgen.archives import Entry, bytes_entry, path_entries, tar_bytes
+from envgen.build.lookup import image_to_run
 from envgen.engine.access import with_gpu_fallback
 from envgen.engine.steps import container_files
 from envgen.errors import EnvgenError, InputError
 from envgen.session import Session
 from envgen.verify.container import start_container
-from envgen.verify.verdict import DeviceChoice, device_access, not_built
+from envgen.verify.verdict import DeviceChoice, device_access
 
 if TYPE_CHECKING:
     from testcontainers.core.container import DockerContainer
@@ -66,7 +67,7 @@ class Container:
         check: bool = True,
     ) -> Completed:
         """Run a shell line, or a program and its arguments. With `check`, any exit code but 0 is a CommandError."""
-        words = [*layout.RUN_SHELL, command] if isinstance(command, str) else list(command)
+        words = [*layout.PLAIN_SHELL, command] if isinstance(command, str) else list(command)
         if timeout <= 0 or not words:
             raise InputError("a command needs a program, and a timeout above 0")
         start = time.monotonic()
@@ -127,9 +128,7 @@ def running(session: Session, image: str | None, choice: DeviceChoice, life: flo
     try:
         try:
             engine.sweep()
-            if not (found := engine.inspect(image or profile.tag)) and not image:
-                raise not_built(profile)
-            identity = (found or engine.pull(image or ""))["Id"]
+            identity = image_to_run(session, image)
             started, access = with_gpu_fallback(
                 device_access(profile, choice, session),
                 lambda given: start_container(session, identity, given, life, working_dir=layout.WORKSPACE),

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from envgen.archives import Entry
+from envgen.credentials import redact
 from envgen.devices import Access
-from envgen.errors import redact
 from envgen.probes.runner import MARK
 from envgen.tasks import checkpoint, spawn
 

@@ -1,24 +1,32 @@
-"""Verifying an image or an interpreter, and remembering a good verdict for as long as it holds."""
+"""Verifying a profile's own image, and remembering the verdict for as long as it holds."""
 
 from __future__ import annotations
 
 import os
+import platform
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from envgen.build.identity import content_hash
+from envgen import __version__
 from envgen.devices import Access, find_devices
-from envgen.errors import MachineError
-from envgen.hashing import value_hash
-from envgen.profile.model import Profile
-from envgen.resources import PACKAGE, PROBES
+from envgen.hashing import file_hash, value_hash
+from envgen.local.files import FilesChanged, LocalFiles, local_files
+from envgen.profile.model import Check, Profile
+from envgen.resources import PACKAGE
 from envgen.verify.report import Report, make_report
 
 if TYPE_CHECKING:
     from envgen.session import Session
+
+_ENGINE_FACTS = ("ID", "ServerVersion", "KernelVersion", "Architecture", "NCPU", "MemTotal", "DefaultRuntime")
+_JUDGES = ("verify/**/*.py", "probes/*.py", "data/*.yaml", "shell.py")
+"""What the checks themselves are made of."""
 
 
 class DeviceChoice(Struct, frozen=True):
@@ -26,6 +34,14 @@ class DeviceChoice(Struct, frozen=True):
 
     id: int | None = None
     disabled: bool = False
+
+
+class Checked(Struct, frozen=True):
+    """The store's record of the last time that an image was checked."""
+
+    report: Report
+    conditions: str | None
+    """A hash of everything that the checks could see. None if some of that cannot be hashed."""
 
 
 def device_access(profile: Profile, choice: DeviceChoice, session: Session | None = None) -> Access:
@@ -39,60 +55,93 @@ def device_access(profile: Profile, choice: DeviceChoice, session: Session | Non
     )
 
 
-def verdict(session: Session, image: str, choice: DeviceChoice, *, reuse: bool) -> Report:
-    """Run the profile's checks in the image with this ID. With `reuse`, an earlier good verdict will do."""
-    profile, store, access = session.profile, session.store, device_access(session.profile, choice, session)
-    files = [path for check in profile.checks for path in (check.script, check.data, *check.files) if path]
-    files += [str(PROBES), str(PACKAGE / "verify"), str(PACKAGE / "data")]  # what the checks themselves are made of
-    mounts = [(mount, os.path.exists(os.path.expanduser(mount.partition(":")[0]))) for mount in profile.mounts]
-    checks = [replace(check, name=check.title, script=None, data=None, files=()) for check in profile.checks]
-    key = value_hash(_machine(), image, checks, [content_hash(path, store) for path in files], access, mounts)
-    if reuse and (known := store.recall("verdicts", key, Report)) and known.ok:
-        return replace(known, profile=profile.name, reused=True)
+def access_for_checks(profile: Profile, choice: DeviceChoice, session: Session | None = None) -> Access:
+    """The same, without the cards that are too new for the profile's stack, on which every check would fail."""
+    access = device_access(profile, choice, session)
+    if choice.disabled or "cuda" not in [*access.present, *access.absent] or (session and not session.engine.is_local):
+        return access
+    from envgen.doctor.cards import without_too_new_cards
+
+    return without_too_new_cards(profile, access, choice.id)
+
+
+def verdict(session: Session, image: str, choice: DeviceChoice, *, reuse: bool, network: bool = True) -> Report:
+    """Run the profile's checks in its own image, by ID. With `reuse`, an earlier good verdict will do."""
+    profile, store = session.profile, session.store
     if not profile.checks:
         return make_report(profile.name, image, ())
-    from envgen.verify.checks import run_checks
-    from envgen.verify.container import container_target
+    access = access_for_checks(profile, choice, session)
+    with local_files(profile, store) as files:
+        known = last_checked(session, image) if reuse else None
+        if known and known.report.ok and known.conditions == (_conditions(session, files, access, network) or ""):
+            return replace(known.report, profile=profile.name, reused=True)
+        from envgen.verify.checks import run_checks
+        from envgen.verify.container import container_target
 
-    with container_target(session, image, access) as target:
-        report = make_report(profile.name, image, run_checks(profile, target), target.access.present)
-    if target.access == access:
-        store.remember("verdicts", key, report)
+        copied = _with_copied_files(profile, files)
+        conditions = _conditions(session, files, access, network)
+        with container_target(session, image, access, network=network) as target:
+            report = make_report(profile.name, image, run_checks(copied, target), target.access.present)
+            if conditions and report.ok and (target.access != access or (network and target.used_network())):
+                conditions = None
+    store.remember("checked", image.removeprefix("sha256:"), Checked(report, conditions))
     return report
 
 
-def verify_image(session: Session, reference: str | None, choice: DeviceChoice) -> Report:
-    """Check the profile's own image, or anyone's, which is pulled if need be."""
-    engine, profile = session.engine, session.profile
-    engine.sweep()
-    found = engine.inspect(reference or profile.tag)
-    if not found and not reference:
-        raise not_built(profile)
-    found = found or engine.pull(reference or profile.tag)
-    return replace(verdict(session, found["Id"], choice, reuse=False), tag=reference or profile.tag)
+def last_checked(session: Session, image: str) -> Checked | None:
+    return session.store.recall("checked", image.removeprefix("sha256:"), Checked)
 
 
-def verify_python(session: Session, python: str, choice: DeviceChoice) -> Report:
-    """Check an interpreter on this machine, with no engine."""
-    from envgen.verify.checks import run_checks
-    from envgen.verify.host import host_target
-
-    access = device_access(session.profile, choice)
-    with host_target(python, access) as target:
-        return make_report(session.profile.name, None, run_checks(session.profile, target), access.present)
+def known_to_fail(session: Session, image: str) -> bool:
+    """Whether the image failed when it was last checked."""
+    known = last_checked(session, image)
+    return known is not None and not known.report.ok
 
 
-def not_built(profile: Profile) -> MachineError:
-    import shlex
-
-    words = [profile.name if profile.builtin else os.path.relpath(profile.path)]
-    words += ["--route", profile.route] if len(profile.routes) > 1 else []
-    fix = f"run `envgen build {shlex.join(words)}` first; an image that failed its checks has no tag, so use --image ID"
-    return MachineError(f"there is no image {profile.tag}", fix=fix)
+def check_files(profile: Profile) -> list[str]:
+    return [path for check in profile.checks for path in (check.script, check.data, *check.files) if path]
 
 
-def _machine() -> tuple[str, ...]:
-    """A verdict is about one machine, and a store may be shared or restored on another."""
-    import platform
+def _with_copied_files(profile: Profile, files: LocalFiles) -> Profile:
+    """The profile with its checks' files where no edit can reach them, so that the verdict is of what was hashed."""
+    with suppress(FilesChanged):  # nothing has been made from the earlier hashes
+        files.set_aside(check_files(profile))
+    return replace(profile, checks=tuple(_moved(check, files.path) for check in profile.checks))
 
-    return platform.node(), os.environ.get("DOCKER_HOST", ""), os.environ.get("DOCKER_CONTEXT", "")
+
+def _moved(check: Check, move: Callable[[str], str]) -> Check:
+    script, data = (path and move(path) for path in (check.script, check.data))
+    return replace(check, script=script, data=data, files=tuple(map(move, check.files)))
+
+
+def _conditions(session: Session, files: LocalFiles, access: Access, network: bool) -> str | None:
+    """A hash of what the checks can see besides the image. Mounts, and an NPU's mounted driver, may hold anything."""
+    profile, engine = session.profile, session.engine
+    if profile.mounts or access.mounts or (accelerators := _accelerators(session, access)) is None:
+        return None
+    return value_hash(
+        [files.hash(path) for path in check_files(profile)],
+        [__version__, *(file_hash(path) for pattern in _JUDGES for path in sorted(PACKAGE.glob(pattern)))],
+        [platform.node(), _processor(), *(engine.info.get(fact) for fact in _ENGINE_FACTS)],
+        [access, accelerators, network, os.environ.get("ENVGEN_CHECK_MEMORY")],
+    )
+
+
+def _accelerators(session: Session, access: Access) -> object:
+    """The cards and their driver. None if the checks get a device that cannot be told from another."""
+    if not access.present:
+        return ()
+    if access.present != ("cuda",) or not session.engine.is_local:
+        return None
+    from envgen.doctor.host import read_nvidia
+
+    nvidia = read_nvidia()
+    return nvidia if nvidia.driver else None
+
+
+def _processor() -> list[str]:
+    """A virtual machine keeps its name when it moves to another processor."""
+    with suppress(OSError), open("/proc/cpuinfo", errors="replace") as lines:
+        first = takewhile(str.strip, lines)
+        return [line for line in first if line.startswith(("model name", "flags", "Features", "CPU part"))]
+    return [platform.machine()]

@@ -23,3 +23,6 @@ if [ -z "${JOBS:-}" ]; then
     JOBS=$((JOBS < 1 ? 1 : JOBS > $(nproc) ? $(nproc) : JOBS))
 fi
 export JOBS
+
+# So that a failure inside $(...) is one too. bash has had this since 4.4.
+shopt -s inherit_errexit 2> /dev/null || true

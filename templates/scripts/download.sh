@@ -32,6 +32,15 @@ download() {
     return 1
 }
 
+# check_hash SHA256 FILE...: each of the files has that hash.
+check_hash() {
+    sha256=$1
+    shift
+    for file; do
+        printf '%s  %s\n' "$sha256" "$file" | sha256sum --check --strict || return
+    done
+}
+
 # unpack ARCHIVE DIRECTORY: without the single top directory that most archives have.
 unpack() {
     tree=$(mktemp -d -p "$scratch")

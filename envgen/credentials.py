@@ -1,0 +1,122 @@
+"""What counts as a credential, and text without any: `public` for what is written, and `redact` for what is said."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable
+
+SHORTEST = 8
+"""A shorter value is taken for a version or a switch, unless its name or its place says otherwise."""
+
+MASK = "****"
+
+# `git@` and the like in an ssh URL name an account; they are not a secret.
+_LOGIN = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s]*:[^/\s]*@")
+_LOGIN_WITH_SLASH = re.compile(r"(?<=://)[\w.%-]*:(?!\d+/)[^\s@]{1,200}@")
+# conda's /t/TOKEN. Further along a path, /t/ is more often an index by first letter, as in Debian's pool.
+_PATH_TOKEN = re.compile(r"(://[^/\s]*)/t/[\w.${}-]+(?=/)|/t/(?=[\w.-]{0,200}\d)[\w.-]{20,}(?=/)")
+_QUERY = re.compile(r"""(://[^\s?#'"]{0,2000})\?([^\s#'"`<>]*[^\s#'"`<>.,:;)])""")
+_HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
+
+_SECRET_NAME = re.compile(
+    r"(token|secret|password|passwd|passphrase|credentials?|apikey)$"
+    r"|(^|_)(auth|authorization|pass|pwd|pat|jwt)$"
+    r"|(^|_)(api|access|secret|private|deploy|license|auth)_key(_id)?$"
+)
+_SECRET_PARAMETER = re.compile(r"(?i)key|sig|.*signature")
+_PART_OF_SIGNATURE = re.compile(r"(?i)x-amz-.*|x-goog-.*|awsaccesskeyid|expires|policy|key-pair-id|se|st")
+_HARMLESS_PARAMETERS = (
+    *("arch", "at", "branch", "commit", "download", "export", "file", "filename", "format", "h", "id", "name", "os"),
+    *("path", "platform", "raw", "ref", "ref_type", "rev", "revision", "sha", "tag", "v", "version", "viasf"),
+)
+
+_concealed: set[str] = set()
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable's name says that it holds a credential: HF_TOKEN and apiKey do, and TOKENIZER does not."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    return _SECRET_NAME.search(words) is not None
+
+
+def stand_in(value: str) -> str:
+    """What is written for a value that may or may not be secret. It changes when the value does."""
+    if _HIDDEN.fullmatch(value):
+        return value
+    return f"hidden-{hashlib.sha256(value.encode(errors='replace')).hexdigest()[:8]}"
+
+
+def without_login(text: str) -> str:
+    """`text` with the user name and password taken out of every URL in it."""
+    return _LOGIN.sub("", text)
+
+
+def public(text: str) -> str:
+    """`text` with the login, the path token and the secret parts of the query taken out of every URL in it."""
+    if "://" not in text:
+        return text
+    text = _LOGIN_WITH_SLASH.sub("", without_login(text))
+    text = _PATH_TOKEN.sub(lambda found: found[1] or "", text)
+    return _each_parameter(text, _public_parameter)
+
+
+def holds_credential(text: str) -> bool:
+    """Whether a URL in `text` certainly holds one. `$NAME`, which a shell fills in later, is none."""
+    if "://" not in text:
+        return False
+    text = re.sub(r"\$\{?\w+\}?", "", text)
+    has_login = re.search(r"://[^/\s:]*:[^/\s]+@|https?://[^/\s:]+:?@", text) is not None
+    has_token = re.search(r"://[^/\s]*/t/[\w.-]+/", text) is not None
+    parameters = (part.partition("=") for found in _QUERY.finditer(text) for part in found[2].split("&"))
+    return has_login or has_token or any(value and _is_secret_parameter(name) for name, _, value in parameters)
+
+
+def conceal(secret: str) -> None:
+    """Keep `secret` out of every later message of this process, wherever in a text it turns up."""
+    if len(secret) >= SHORTEST:
+        _concealed.add(secret)
+
+
+def redact(text: str) -> str:
+    """`text` for a message or a log, with a mask in the place of every credential."""
+    for secret in sorted(_concealed.copy(), key=len, reverse=True):
+        text = text.replace(secret, MASK)
+    if "://" not in text:
+        return text
+    text = _LOGIN_WITH_SLASH.sub(f"{MASK}@", _LOGIN.sub(f"{MASK}@", text))
+    text = _PATH_TOKEN.sub(lambda found: f"{found[1] or ''}/t/{MASK}", text)
+    return _each_parameter(text, _masked_parameter)
+
+
+def _each_parameter(text: str, change: Callable[[str], str]) -> str:
+    def changed(found: re.Match[str]) -> str:
+        if not any(change(part) != part for part in found[2].split("&")):
+            return found[0]
+        query = "&".join(filter(None, map(change, found[2].split("&"))))
+        return f"{found[1]}?{query}" if query else found[1]
+
+    return _QUERY.sub(changed, text)
+
+
+def _is_secret_parameter(name: str) -> bool:
+    return is_secret_name(name) or _SECRET_PARAMETER.fullmatch(name) is not None
+
+
+def _public_parameter(parameter: str) -> str:
+    """A known credential goes altogether, so that a new token changes no lock and no image."""
+    name, equals, value = parameter.partition("=")
+    if not equals or not value.strip("="):
+        return stand_in(parameter) if len(name) >= SHORTEST and name not in _HARMLESS_PARAMETERS else parameter
+    if _is_secret_parameter(name) or _PART_OF_SIGNATURE.fullmatch(name):
+        return ""
+    if name.lower() in _HARMLESS_PARAMETERS or len(value) < SHORTEST:
+        return parameter
+    return f"{name}={stand_in(value)}"
+
+
+def _masked_parameter(parameter: str) -> str:
+    if _public_parameter(parameter) == parameter:
+        return parameter
+    name, _, value = parameter.partition("=")
+    return f"{name}={MASK}" if value.strip("=") else MASK

@@ -1,0 +1,47 @@
+# What is left out of a directory that a profile names, because it is known to hold credentials.
+
+# The ends of paths, in any letter case. A directory is left out whole.
+paths:
+  - .env
+  - .env.*
+  - .envrc
+  - .git
+  - .git-credentials
+  - .netrc
+  - _netrc
+  - .pypirc
+  - .npmrc
+  - .pgpass
+  - .vault-token
+  - .ssh
+  - .gnupg
+  - id_rsa
+  - id_dsa
+  - id_ecdsa
+  - id_ecdsa_sk
+  - id_ed25519
+  - id_ed25519_sk
+  - .aws
+  - .azure
+  - .kube
+  - .boto
+  - .s3cfg
+  - .docker/config.json
+  - .config/gcloud
+  - .config/gh
+  - application_default_credentials.json
+  - rclone.conf
+  - kaggle.json
+  - .huggingface/token
+  - huggingface/token
+  - huggingface/stored_tokens
+  - .streamlit/secrets.toml
+
+# Names that match the above, but that people commit on purpose.
+harmless: [.env.example, .env.sample, .env.template, .env.dist, .env.defaults]
+
+# Files that are left out only if a URL in them holds a login or a token.
+configurations: [pip.conf, pip.ini, uv.toml, .condarc, .mambarc, .gitconfig, .gitmodules, requirements*.txt]
+
+# What a private key starts with, under whatever name. Source trees are not searched, since their tests hold some.
+contents: ['\s*-----BEGIN [A-Z ]*PRIVATE KEY', '\s*\{\s*"type":\s*"service_account"']

@@ -1,0 +1,59 @@
+"""The .dockerignore files that bear on one directory, matched by the Docker SDK."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from pathlib import Path
+
+from docker.utils.build import Pattern, PatternMatcher
+
+from envgen.errors import InputError
+from envgen.files import read_text
+
+_LIMIT = 1_000_000
+
+
+class IgnoreFile:
+    """One .dockerignore, asked about paths relative to `origin`, which is at or below the file's directory."""
+
+    def __init__(self, path: Path, origin: Path) -> None:
+        self._prefix = origin.relative_to(path.parent)
+        lines = _patterns(path)
+        self._matcher = PatternMatcher(lines)
+        self._exceptions: list[Pattern] = [pattern for pattern in self._matcher.patterns if pattern.exclusion]
+        if self._prefix.parts and self._matcher.matches(str(self._prefix)) and not self.reaches_into(""):
+            # The profile names the directory, so what leaves out all of it does not apply.
+            whole = [line for line in lines if PatternMatcher([line]).matches(str(self._prefix))]
+            self._matcher = PatternMatcher([line for line in lines if line not in whole])
+
+    def ignores(self, name: str) -> bool:
+        return bool(self._matcher.matches(str(self._prefix / name)))
+
+    def reaches_into(self, directory: str) -> bool:
+        """Whether a `!` line names something below an ignored directory."""
+        below = f"{(self._prefix / directory).as_posix()}/"
+        return any(pattern.cleaned_pattern.startswith(below) for pattern in self._exceptions)
+
+    def lets_in(self, name: str) -> bool:
+        """Whether a `!` line is about this very name, and not merely about its directory or about everything."""
+        path = (self._prefix / name).as_posix()
+        return any(
+            pattern.match(path) and pattern.dirs[-1].strip("*") and fnmatch(path.rpartition("/")[2], pattern.dirs[-1])
+            for pattern in self._exceptions
+        )
+
+
+def _patterns(path: Path) -> Sequence[str]:
+    patterns = []
+    for number, line in enumerate(read_text(path, limit=_LIMIT).split("\n"), 1):
+        if (pattern := line.strip()) and not pattern.startswith("#"):
+            try:
+                PatternMatcher([pattern]).matches(os.curdir)
+            except re.error as error:
+                cause = f"{pattern!r} is not a pattern: {error.msg}"
+                raise InputError(cause, where=f"{path}:{number}", fix="check its brackets") from None
+            patterns.append(pattern)
+    return patterns

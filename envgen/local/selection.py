@@ -1,0 +1,168 @@
+"""Which files of a directory are inputs: not those that are ignored, secret or envgen's own."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import translate
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from envgen.archives import Entry, directory, plain_mode, regular, symlink
+from envgen.credentials import holds_credential
+from envgen.errors import InputError
+from envgen.hashing import BYTECODE
+from envgen.local.outputs import head_of, is_own_entry, is_own_file
+from envgen.profile.model import Profile
+from envgen.resources import PROFILES
+from envgen.tables import load_table
+
+if TYPE_CHECKING:
+    from envgen.local.dockerignore import IgnoreFile
+
+_LARGEST_CONFIGURATION = 1_000_000
+
+
+class Item(NamedTuple):
+    name: str
+    """Relative to the origin, which is itself the empty name."""
+    mode: int
+    """With the file's type."""
+    target: str = ""
+    """Of a link."""
+
+
+class Selection:
+    """A file that a profile names, or a directory and the inputs below it, in sorted order. Links stay links.
+
+    A source is code to compile: it never has its .git, and its own .dockerignore is about somebody else's image.
+    """
+
+    def __init__(self, origin: str, profile: Profile, *, source: bool = False) -> None:
+        self.origin = Path(origin)
+        self.secrets: list[Path] = []
+        """What was left out because it holds credentials."""
+        self._source = source
+        self._private = {os.path.realpath(path) for path in profile.private_files}
+        self._whole = _was_chosen_already(self.origin, profile)
+        status = self.origin.stat()
+        self.is_directory = stat.S_ISDIR(status.st_mode)
+        self._ignore_files = [] if self._whole or not self.is_directory else _ignore_files(self.origin, profile, source)
+        self.items = [self._item("", status), *(self._below("")[0] if self.is_directory else ())]
+
+    def entries(self, name: str) -> Iterator[Entry]:
+        """Its files as they are now, for a tar in which it is called `name`."""
+        for item in self.items:
+            text = os.fsencode(item.name).decode("utf-8", "surrogateescape")  # whatever the locale
+            inside = posixpath.join(name, text) if text else name
+            if stat.S_ISDIR(item.mode):
+                yield directory(inside), None
+            elif stat.S_ISLNK(item.mode):
+                yield symlink(inside, item.target), None
+            else:
+                with (self.origin / item.name).open("rb") as stream:
+                    yield regular(inside, os.fstat(stream.fileno()).st_size, plain_mode(item.mode)), stream
+
+    def _below(self, folder: str, secret: bool = False) -> tuple[list[Item], bool]:
+        """The inputs in a directory, and whether envgen's own files were there too."""
+        items, had_outputs = [], False
+        for child in sorted(set(os.listdir(self.origin / folder)) - {BYTECODE}, key=os.fsencode):
+            with suppress(FileNotFoundError):  # an editor's temporary file has gone again
+                found = self._child(posixpath.join(folder, child), secret)
+                had_outputs |= found is None
+                items += found or ()
+        return items, had_outputs
+
+    def _child(self, name: str, in_secret: bool) -> list[Item] | None:
+        """The item and all below it. None for one of envgen's outputs, or a directory that holds nothing else."""
+        path = self.origin / name
+        status = path.lstat()
+        is_directory = stat.S_ISDIR(status.st_mode)
+        if self._whole:
+            return [self._item(name, status), *(self._below(name)[0] if is_directory else ())]
+        ignoring = [file for file in self._ignore_files if file.ignores(name)]
+        if ignoring and not (is_directory and all(file.reaches_into(name) for file in ignoring)):
+            return []
+        if self._source and path.name == ".git":
+            return []
+        head = head_of(path) if stat.S_ISREG(status.st_mode) else b""
+        if is_own_entry(path) or is_own_file(head):
+            return None
+        secret = in_secret or self._is_secret(name, head)
+        secret = secret and not any(file.lets_in(name) for file in self._ignore_files)
+        if secret and not (is_directory and any(file.reaches_into(name) for file in self._ignore_files)):
+            self.secrets.append(path)
+            return []
+        if not is_directory:
+            return [self._item(name, status)]
+        below, had_outputs = self._below(name, secret)
+        if not below and (had_outputs or ignoring):
+            return None if had_outputs else []
+        return [self._item(name, status), *below]
+
+    def _is_secret(self, name: str, head: bytes) -> bool:
+        known, path = _known_secrets(), self.origin / name
+        if known.paths.match(f"/{self.origin.name}/{name}") and not known.harmless.match(f"/{name}"):
+            return True
+        if not head:
+            return False
+        if self._private and os.path.realpath(path) in self._private:
+            return True
+        if known.configurations.match(f"/{name}") and path.stat().st_size <= _LARGEST_CONFIGURATION:
+            return holds_credential(path.read_text(errors="replace"))
+        return not self._source and known.contents.match(head) is not None
+
+    def _item(self, name: str, status: os.stat_result) -> Item:
+        path = self.origin / name
+        if stat.S_ISLNK(status.st_mode):
+            return Item(name, status.st_mode, os.readlink(path))
+        if not stat.S_ISDIR(status.st_mode) and not stat.S_ISREG(status.st_mode):
+            fix = "move it out of the way, or list it in .dockerignore"
+            raise InputError("is not a file, a directory or a link", where=path, fix=fix)
+        return Item(name, status.st_mode)
+
+
+def _was_chosen_already(origin: Path, profile: Profile) -> bool:
+    """A bundle holds just what was chosen when it was made, and a built-in profile just what it needs."""
+    places = [PROFILES, *(Path(stranger).with_suffix(".files") for stranger in profile.strangers)]
+    return any(map(origin.is_relative_to, places))
+
+
+def _ignore_files(origin: Path, profile: Profile, source: bool) -> list[IgnoreFile]:
+    """Those from `origin` up to the directory that it shares with the profile, or with a parent that holds it."""
+    homes = [Path(path).parent for path in (profile.path, *profile.parents)]
+    top = next((home for home in homes if origin.is_relative_to(home)), None)
+    top = top or next((above for above in (origin, *origin.parents) if homes[0].is_relative_to(above)), origin)
+    folders = [folder for folder in (origin, *origin.parents) if folder.is_relative_to(top)]
+    folders = [folder for folder in folders if folder == top or not source]
+    paths = [path for folder in folders if (path := folder / ".dockerignore").is_file()]
+    if not paths:
+        return []
+    from envgen.local.dockerignore import IgnoreFile  # the Docker SDK is slow to import
+
+    return [IgnoreFile(path, origin) for path in paths]
+
+
+class _KnownSecrets(NamedTuple):
+    paths: re.Pattern[str]
+    harmless: re.Pattern[str]
+    configurations: re.Pattern[str]
+    contents: re.Pattern[bytes]
+
+
+@cache
+def _known_secrets() -> _KnownSecrets:
+    table = load_table("secrets", dict[str, list[str]])
+
+    def endings(patterns: Iterable[str]) -> re.Pattern[str]:
+        return re.compile("|".join(translate(f"*/{pattern}") for pattern in patterns), re.IGNORECASE)
+
+    contents = re.compile("|".join(table["contents"]).encode())
+    return _KnownSecrets(
+        endings(table["paths"]), endings(table["harmless"]), endings(table["configurations"]), contents
+    )

@@ -1,0 +1,157 @@
+"""Taking the credentials out of a profile as it is loaded, so that nothing that is made from it can hold one.
+
+Its URLs are kept in their public form. Only `Profile.private` gives the form to download from.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from envgen import credentials
+from envgen.errors import InputError
+from envgen.profile.document import Text
+from envgen.profile.merge import Tree
+
+HOST_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
+"""As in pip's requirements files."""
+
+_URL = re.compile(r"\b(?:https?|file|ssh|git)://\S+")
+_DOWNLOAD_KEYS = ("pip", "constraints", "pip_index", "index_url", "extra_index_urls", "find_links", "archive", "git")
+_IN_THE_IMAGE = "take it out, and pass it when the container runs: `envgen run --env NAME`"
+
+
+@dataclass
+class Secrets:
+    """What was taken out of one profile."""
+
+    urls: dict[str, str] = field(default_factory=dict)
+    """The URL to download from, by its public form."""
+    files: set[str] = field(default_factory=set)
+    """The files that spell out a credential."""
+    variables: set[str] = field(default_factory=set)
+    """The profile's own variables that hold one."""
+    host_variables: set[str] = field(default_factory=set)
+    """The variables of this machine that went into a URL."""
+
+
+def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secrets]:
+    """`tree` with its URLs in public form. A credential anywhere else would end up in the image, and is refused."""
+    secrets = Secrets()
+    named = {name: value for name, value in values.items() if _is_secret(name, value)}
+    for value in named.values():
+        credentials.conceal(value)
+
+    def hide(url: str, where: str) -> str:
+        secrets.host_variables.update(name for name in HOST_VARIABLE.findall(url) if name in os.environ)
+        private = HOST_VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), url)
+        shown = HOST_VARIABLE.sub(_stand_in, fill_harmless_variables(url))
+        for value in named.values():
+            shown = shown.replace(value, "hidden")
+        shown = credentials.public(shown)
+        if shown != private:
+            secrets.urls[shown] = private
+            secrets.variables.update(name for name, value in values.items() if _is_lost(value, private, shown))
+        spelt_out = HOST_VARIABLE.sub("", url)
+        if credentials.holds_credential(url) or credentials.public(spelt_out).count("hidden-"):
+            secrets.files.add(_file_of(where))
+        return shown
+
+    def hide_all(text: Any) -> Text:
+        return Text(_URL.sub(lambda found: hide(found[0], text.where), text), text.where)
+
+    tree = map_downloads(tree, hide_all)
+    secrets.variables.update(named)
+    _refuse_credentials(tree, named)
+    return tree, secrets
+
+
+def map_downloads(keys: Tree, change: Callable[[str], str]) -> Tree:
+    """A profile's keys, with `change` applied to each text that may say where to download from."""
+
+    def changed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: changed(item) for name, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [changed(item) for item in value]
+        return change(value) if value and "://" in value else value
+
+    result = {key: changed(value) if key in _DOWNLOAD_KEYS else value for key, value in keys.items()}
+    if "toolchain" in keys:
+        result["toolchain"] = map_downloads(keys["toolchain"], change)
+    if "sources" in keys:
+        result["sources"] = {name: map_downloads(source, change) for name, source in keys["sources"].items()}
+    return result
+
+
+def fill_harmless_variables(text: str) -> str:
+    """`text` with the host's value for each `${NAME}`, apart from those in a URL that may be a credential."""
+
+    def value(found: re.Match[str]) -> str:
+        return found[0] if _may_be_secret(found) else os.environ.get(found[1], found[0])
+
+    return HOST_VARIABLE.sub(value, text)
+
+
+def _may_be_secret(variable: re.Match[str]) -> bool:
+    """Whatever its name, a long value is one unless it is the URL's host or a part of its file's name."""
+    before = re.split(r"\s", variable.string[: variable.start()])[-1]
+    after = re.split(r"\s", variable.string[variable.end() :])[0]
+    if "://" not in before:
+        return False
+    if credentials.is_secret_name(variable[1]):
+        return True
+    is_host = "/" not in before.partition("://")[2] and "@" not in after.partition("/")[0]
+    in_file_name = "?" not in before and re.match(r"[^/?#]*\.(whl|zip|tar|tgz|git)\b", after)
+    return len(os.environ.get(variable[1], "")) >= credentials.SHORTEST and not is_host and not in_file_name
+
+
+def _stand_in(variable: re.Match[str]) -> str:
+    if variable[1] not in os.environ:
+        return variable[0]
+    credentials.conceal(value := os.environ[variable[1]])
+    return variable[0] if credentials.is_secret_name(variable[1]) else credentials.stand_in(value)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """PAD_TOKEN=<pad> and GOOGLE_APPLICATION_CREDENTIALS=/run/key.json hold none."""
+    plausible = len(value) >= credentials.SHORTEST and re.fullmatch(r"[^\s/~<\[$]\S*", value) is not None
+    return plausible and credentials.is_secret_name(name) and not re.match(r"\.\.?/|\w+://", value)
+
+
+def _is_lost(value: str, private: str, shown: str) -> bool:
+    """Whether a variable's value is in the part of a URL that is left out. A whole URL has a public form itself."""
+    return len(value) > 3 and "://" not in value and value in private and value not in shown
+
+
+def _file_of(where: str) -> str:
+    return os.path.abspath(where.rpartition(":")[0] or where)
+
+
+def _refuse_credentials(tree: Tree, secret_values: Mapping[str, str]) -> None:
+    for keys in (tree, tree.get("toolchain", {}), *tree.get("builds", {}).values()):
+        for name, value in keys.get("env", {}).items():
+            if _is_secret(name, value) or credentials.holds_credential(value):
+                cause = f"{name} holds a password or a token, which would be in the image"
+                raise InputError(cause, where=value.where, fix=_IN_THE_IMAGE)
+    for text in texts_in(tree):
+        if credentials.holds_credential(text):
+            raise InputError("a URL holds a login, which would be in the image", where=text.where, fix=_IN_THE_IMAGE)
+        for name, value in secret_values.items():
+            if value in text:
+                cause = f"{name} is a credential, which would be in the image; only a URL to download from may hold one"
+                raise InputError(cause, where=text.where, fix=f"{_IN_THE_IMAGE}; or rename {name}, if it is no secret")
+
+
+def texts_in(tree: Any) -> Iterator[Text]:
+    """Every key and value in a tree."""
+    if isinstance(tree, Text):
+        yield tree
+    elif isinstance(tree, dict):
+        yield from texts_in([*tree, *tree.values()])
+    elif isinstance(tree, list):
+        for item in tree:
+            yield from texts_in(item)

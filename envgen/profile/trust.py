@@ -1,0 +1,51 @@
+"""A profile that came out of a bundle is a stranger's: it gets nothing of this machine's without --trust."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from pathlib import Path
+
+from envgen.errors import InputError
+from envgen.hashing import file_hash, value_hash
+from envgen.profile.export import host_paths, local_urls
+from envgen.profile.model import Profile
+from envgen.resources import PROFILES
+from envgen.store import Store
+
+
+def grant_trust(profile: Profile, store: Store) -> None:
+    """Allow what the profile asks for, until it or the list of those things changes."""
+    if profile.strangers:
+        store.remember("trusted", _content(profile), True)
+
+
+def require_trust(profile: Profile, store: Store, *, on_host: bool = False) -> None:
+    """Refuse a stranger's profile that reaches outside its own files. With `on_host`, its checks would run here."""
+    if not profile.strangers or store.recall("trusted", _content(profile), bool):
+        return
+    wishes = requests(profile)
+    if on_host and any(check.command or check.script for check in profile.checks):
+        wishes.append("run its own commands outside a container")
+    if wishes:
+        cause = "came from a bundle, and asks to:" + "".join(f"\n  {wish}" for wish in wishes)
+        read = f"envgen show {shlex.quote(os.path.relpath(profile.path))}"
+        fix = f"read it (`{read}`); if you allow that, add --trust once to build, lock, run or verify"
+        raise InputError(cause, where=profile.strangers[0], fix=fix)
+
+
+def requests(profile: Profile) -> list[str]:
+    """What a stranger's profile would get of this machine's. A git URL is a download, even that of a local one."""
+    own = [PROFILES, *(Path(stranger).with_suffix(".files").resolve() for stranger in profile.strangers)]
+    paths = dict.fromkeys([*host_paths(profile, find_links=True), *profile.included, *local_urls(profile)])
+    outside = [path for path in paths if not any(map(Path(path).resolve().is_relative_to, own))]
+    return [
+        *(f"mount {mount.partition(':')[0]}" for mount in profile.mounts),
+        *(f"read {path}" for path in outside),
+        *(f"put the variable {name} into a URL" for name in profile.host_variables),
+    ]
+
+
+def _content(profile: Profile) -> str:
+    files = [(path, file_hash(Path(path))) for path in profile.strangers]
+    return value_hash(files, requests(profile))
