@@ -17,11 +17,19 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1}
 _STATUS_COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# GitHub obeys a line that starts with `::`, after any blanks. It obeys `##[`, and Azure `##vso[`, anywhere in a line.
+_COMMAND_LINE = re.compile(r"^((?:[^\S\n]|[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff])*)::", re.MULTILINE)
+_COMMAND_TAG = re.compile(r"(##[A-Za-z]*)\[")
 
 
 def printable(text: str) -> str:
-    """`text` with control characters spelt out, so that a name from a file cannot drive the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+    """`text` made safe to show, so that a name from a file or a check's output drives no terminal and no CI runner.
+
+    Control characters are spelt out, and a backslash breaks whatever would be a workflow command.
+    """
+    text = _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+    text = _COMMAND_LINE.sub(r"\1\\::", text)
+    return _COMMAND_TAG.sub(r"\1\\[", text)
 
 
 def paint(text: str, colour: str | None, stream: TextIO) -> str:
@@ -35,7 +43,8 @@ def print_json(value: object) -> None:
     """One JSON value on one line. NaN and infinity become null."""
     import msgspec
 
-    print_document(msgspec.json.encode(value).decode() + "\n")
+    # The escape hides a workflow command from a CI runner, and any JSON parser gives the exact text back.
+    print_document(_COMMAND_TAG.sub(r"\1\\u005b", msgspec.json.encode(value).decode()) + "\n")
 
 
 def print_document(text: str) -> None:
