@@ -2,61 +2,110 @@
 
 A framework's probe is the class `Probe` in NAME_probe.py. It is made with a device name, has `facts` (a dict) and
 `notes` (a list) for the report, and one method for each kernel, from input Arrays and parameters to a list of Arrays.
+
+Types are in comments, so that `import` checks work on Python 2.7 too.
 """
 
-import faulthandler
 import importlib
 import json
 import os
 import sys
 import time
 import traceback
-from typing import Any, Dict
 
-from .arrays import Array
+MYPY = False
+if MYPY:
+    from typing import Any  # noqa: F401
 
-MARK = "@@envgen@@"
 
-
-def run_import(job: Dict[str, Any]) -> Dict[str, Any]:
+def run_import(job):
+    # type: (dict[str, Any]) -> dict[str, Any]
     module = importlib.import_module(job["module"])
-    version = getattr(module, "__version__", None)
-    return {"facts": {} if version is None else {"version": str(version)}}
+    folders = leftover_folders(module)
+    if folders:
+        raise ImportError("{} is only an empty directory: {}".format(job["module"], ", ".join(folders)))
+    try:
+        version = module.__version__
+        return {"facts": {} if version is None else {"version": str(version)[:200]}}
+    except Exception:  # a lazy module may answer an unknown name with any error
+        return {"facts": {}}
 
 
-def run_op(job: Dict[str, Any]) -> Dict[str, Any]:
+def leftover_folders(module):
+    # type: (Any) -> list[str]
+    """The directories of a package with no file in it. An uninstall leaves such a package, and Python imports it."""
+    names = getattr(module, "__dict__", {})
+    folders = [] if names.get("__file__") else list(names.get("__path__") or ())
+    for folder in folders:
+        if not os.path.isdir(folder):
+            return []
+        for parent, _, files in os.walk(folder, followlinks=True):
+            if files and os.path.basename(parent) != "__pycache__":
+                return []
+    return folders
+
+
+def run_op(job):
+    # type: (dict[str, Any]) -> dict[str, Any]
+    from .arrays import Array
+
+    home = os.getcwd()
     probe = importlib.import_module("." + job["framework"] + "_probe", __package__).Probe(job["device"])
     outputs = []
     for number, case in enumerate(job["cases"]):
+        os.chdir(home)
         arrays = getattr(probe, case["kernel"])(*map(Array.read, case["inputs"]), **case["parameters"])
+        os.chdir(home)
         stem = "{}-{}".format(job["stem"], number)
         outputs.append([array.write("{}-{}".format(stem, index)) for index, array in enumerate(arrays)])
     return {"outputs": outputs, "facts": probe.facts, "notes": sorted(set(probe.notes))}
 
 
-def print_failure(error: BaseException) -> None:
+def print_failure(error):
+    # type: (BaseException) -> None
     """The traceback, without the frames of this file and of the import machinery."""
-    lines = traceback.format_exception(type(error), error, error.__traceback__)
+    lines = traceback.format_exception(type(error), error, sys.exc_info()[2])
     noise = ('  File "' + __file__, '  File "' + str(importlib.__file__), '  File "<frozen importlib')
-    sys.stderr.write("".join(line for line in lines if not line.startswith(noise)))
+    text = "".join(line for line in lines if not line.startswith(noise))
+    flush_output()
+    os.write(2, text if isinstance(text, bytes) else text.encode("utf-8", "replace"))
 
 
-def main(jobs_path: str, first: str) -> None:
-    faulthandler.enable()
+def flush_output():
+    # type: () -> None
+    for stream in (sys.stdout, sys.stderr):
+        try:  # noqa: SIM105
+            stream.flush()
+        except Exception:  # the module under test has closed or replaced it
+            pass
+
+
+def main(jobs_path, first, mark):
+    # type: (str, str, str) -> None
+    if sys.version_info[0] > 2:
+        import faulthandler
+
+        faulthandler.enable()
+    # Only results go to the real stdout. Whatever the code under test prints joins stderr.
     report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    del sys.argv[1:]  # some modules parse them as they are imported
+    home, process = os.getcwd(), os.getpid()
     with open(jobs_path) as stream:
         jobs = json.load(stream)
     for job in jobs[int(first) :]:
         start = time.time()
         try:
+            os.chdir(home)
             result = run_import(job) if "module" in job else run_op(job)
         except BaseException as error:
             print_failure(error)
             result = {"error": "".join(traceback.format_exception_only(type(error), error)).strip()[-2000:]}
         result["seconds"] = time.time() - start
-        sys.stdout.flush()
-        sys.stderr.flush()
-        report.write("\n" + MARK + json.dumps(result) + "\n")
+        flush_output()
+        if os.getpid() != process:
+            break  # a fork must not answer for its parent
+        report.write("\n" + mark + json.dumps(result) + "\n")
         report.flush()
         if "error" in result:
             break  # what a failure leaves behind must not colour the next job, which gets a new process

@@ -2,12 +2,10 @@
 
 import json
 import os
-import sys
-from typing import Any, Optional
+from typing import Any, Dict, Optional
 
 import numpy
 
-from .runner import MARK
 from .tolerance import compare
 
 __all__ = ["DEVICE", "compare_res"]
@@ -15,16 +13,28 @@ __all__ = ["DEVICE", "compare_res"]
 DEVICE = os.environ.get("ENVGEN_DEVICE", "cpu")
 """The device that the check `needs`, or cpu."""
 
+# Comparisons are written to a file, where nothing that the script prints or redirects can forge or lose one.
+_RESULTS = os.environ.get("ENVGEN_RESULTS") or os.devnull
+
 
 def compare_res(
     expected: Any, actual: Any, name: str = "result", rtol: Optional[float] = None, atol: Optional[float] = None
 ) -> None:
     """Raise AssertionError unless two arrays or tensors agree. The check fails even if the script catches that."""
-    difference, metrics = compare(_array(actual), _array(expected), rtol, atol)
-    sys.stdout.flush()
-    os.write(1, ("\n" + MARK + json.dumps({"name": str(name), "error": difference, "facts": metrics}) + "\n").encode())
+    try:
+        difference, metrics = compare(_array(actual), _array(expected), rtol, atol)
+    except Exception as error:
+        _record(name, "cannot be compared: {}".format(error), {})
+        raise
+    _record(name, difference, metrics)
     if difference:
         raise AssertionError("{}: {}".format(name, difference))
+
+
+def _record(name: str, difference: Optional[str], metrics: Dict[str, Any]) -> None:
+    line = json.dumps({"name": str(name), "error": difference, "facts": metrics}) + "\n"
+    with open(_RESULTS, "ab", buffering=0) as stream:  # one write, since several processes may compare
+        stream.write(line.encode())
 
 
 def _array(value: Any) -> Any:

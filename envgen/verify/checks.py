@@ -11,7 +11,7 @@ from envgen.frameworks import frameworks
 from envgen.profile.model import Check, Profile
 from envgen.resources import PROBES
 from envgen.tasks import gather, spawn
-from envgen.verify.commands import run_command, script_files
+from envgen.verify.commands import run_command, script_files, script_paths
 from envgen.verify.probing import Job, run_jobs
 from envgen.verify.report import CheckResult
 from envgen.verify.target import Target
@@ -28,11 +28,12 @@ def run_checks(profile: Profile, target: Target) -> list[CheckResult]:
     for number, check in checks.items():
         if number not in plain:
             groups[check.module or frameworks()[check.framework or ""].module][number] = check
+    scripts = {number: script_paths(check, profile) for number, check in plain.items() if check.script}
 
     def files() -> Iterator[Entry]:
         yield from path_entries(PROBES, "envgen_probes")
-        for number, check in plain.items():
-            yield from script_files(check, f"script-{number}") if check.script else ()
+        for number, paths in scripts.items():
+            yield from script_files(paths, f"script-{number}")
 
     def commands() -> Rows:
         return {

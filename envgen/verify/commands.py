@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from envgen.archives import Entry, bytes_entry, directory, path_entries
-from envgen.profile.model import Check
+from envgen.errors import InputError, redact
+from envgen.profile.model import Check, Profile
+from envgen.verify.pattern import holds_pattern
 from envgen.verify.report import CheckResult
-from envgen.verify.target import PYTHON, Target
+from envgen.verify.target import PYTHON, Process, Target, decode_result
 
 _HELPER = b"""import os
 import sys
@@ -18,35 +22,53 @@ import sys
 sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 from envgen_probes.util_test import *
 """
+_RESULTS = "comparisons"
+# For a script that names no interpreter: any line that fails, fails it, and with bash so does any part of a pipe.
+_STRICT_SHELL = 'if command -v bash > /dev/null; then exec bash -e -o pipefail "$0"; fi; exec sh -e "$0"'
+_TIME_TO_MATCH = 2.0
+"""Seconds that `stdout` gets even if the command used up its timeout."""
 
 
-def script_files(check: Check, folder: str) -> Iterator[Entry]:
-    """The script, its files, and the helper, unless the user has one of that name."""
-    yield directory(folder), None
+def script_paths(check: Check, profile: Profile) -> dict[str, Path]:
+    """The script and its files, by the names that they have side by side."""
+    paths: dict[str, Path] = {}
     for path in map(Path, [check.script or "", *check.files]):
-        for info, content in path_entries(path, f"{folder}/{path.name}"):
-            info.mode |= 0o111 if str(path) == check.script else 0
+        if not os.path.samefile(other := paths.setdefault(path.name, path), path):
+            cause = f"{other} and {path} would have the same name beside the script"
+            fix = "rename one, or list its directory in `files` instead"
+            raise InputError(cause, where=profile.where("checks", check.script or ""), fix=fix)
+    return paths
+
+
+def script_files(paths: dict[str, Path], folder: str) -> Iterator[Entry]:
+    """The script, which is the first of `paths`; its files; and the helper, unless the user has one of that name."""
+    yield directory(folder), None
+    yield directory(f"{folder}-results"), None
+    for number, (name, path) in enumerate(paths.items()):
+        for info, content in path_entries(path, f"{folder}/{name}"):
+            info.mode |= 0o111 if number == 0 else 0
             yield info, content
-    yield bytes_entry(f"{folder}/util_test.py", _HELPER)
+    if "util_test.py" not in paths:
+        yield bytes_entry(f"{folder}/util_test.py", _HELPER)
 
 
 def run_command(check: Check, folder: str, target: Target) -> CheckResult:
     device, start = check.needs or "cpu", time.monotonic()
     env = {"ENVGEN_DEVICE": device}
     if check.script:
-        name = f"./{Path(check.script).name}"
-        with open(check.script, "rb") as stream:
-            runner = [PYTHON] if name.lower().endswith(".py") else [] if stream.read(2) == b"#!" else ["sh"]
-        process = target.start([*runner, name], folder, env)
+        env["ENVGEN_RESULTS"] = f"{target.root}/{folder}-results/{_RESULTS}"
+        env["PYTHONOPTIMIZE"] = ""  # which would turn the script's asserts off
+        process = target.start(_script_command(Path(check.script)), folder, env)
     else:
         process = target.start(check.command or "", None, env)
     process.finish(check.timeout)
-    compared = list(process.results())
+    seconds_left = check.timeout - (time.monotonic() - start)
+    compared = _comparisons(folder, target) if check.script else []
     problems = [f"{one['name']}: {one['error']}" for one in compared if one["error"]]
     if process.failure and not problems:
         problems.append(": ".join([process.failure, *_last_words(process.tail)]))
-    if check.stdout and not problems and not re.search(check.stdout, process.stdout, re.MULTILINE):
-        problems.append(f"stdout does not match /{check.stdout}/; it was {process.stdout.strip()[-200:]!r}")
+    if check.stdout and not problems:
+        problems = _stdout_problems(check.stdout, process, max(seconds_left, _TIME_TO_MATCH))
     return CheckResult(
         name=check.title,
         status="failed" if problems else "passed",
@@ -56,6 +78,36 @@ def run_command(check: Check, folder: str, target: Target) -> CheckResult:
         metrics={"cases": [{"case": one["name"], **one["facts"]} for one in compared]} if compared else {},
         output=process.tail if problems else "",
     )
+
+
+def _script_command(script: Path) -> list[str]:
+    name = f"./{script.name}"
+    if script.suffix.lower() == ".py":
+        return [PYTHON, name]
+    with script.open("rb") as stream:
+        return [name] if stream.read(2) == b"#!" else ["sh", "-c", _STRICT_SHELL, name]
+
+
+def _comparisons(folder: str, target: Target) -> list[dict[str, Any]]:
+    """What the script's calls of `compare_res` found."""
+    comparisons = []
+    for line in target.get(f"{folder}-results").get(_RESULTS, b"").splitlines():
+        try:
+            result = decode_result(line)
+            comparisons.append({"name": result["name"], "error": result["error"], "facts": dict(result["facts"])})
+        except (KeyError, TypeError, ValueError):
+            comparisons.append({"name": "compare_res", "error": "its record cannot be read", "facts": {}})
+    return comparisons
+
+
+def _stdout_problems(pattern: str, process: Process, timeout: float) -> list[str]:
+    stdout = process.stdout
+    try:
+        if holds_pattern(stdout, pattern, timeout):
+            return []
+    except TimeoutError:
+        return [f"timed out matching stdout against /{pattern}/; write it without a repeat inside a repeat"]
+    return [f"stdout does not match /{pattern}/; it was {redact(stdout.strip()[-2000:])[-200:]!r}"]
 
 
 def _last_words(output: str) -> list[str]:

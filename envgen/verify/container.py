@@ -13,24 +13,34 @@ from docker.errors import APIError
 from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 
-from envgen.archives import Entry, directory, moved, tar_bytes
+from envgen.archives import Entry, directory, moved
 from envgen.devices import Access
 from envgen.engine.access import container_options, with_gpu_fallback
 from envgen.engine.client import reason
 from envgen.engine.steps import container_files
 from envgen.errors import InputError, MachineError
+from envgen.profile.model import Profile
 from envgen.session import Session
-from envgen.verify.target import PYTHON, Process, Target
+from envgen.verify.target import NO_PYTHON, PYTHON, Process, Target
+from envgen.verify.traffic import READ_COUNTERS, shows_traffic
+from envgen.verify.upload import tar_chunks
 
 _ROOT = "/envgen-checks"
 _GRACE = 600
 
 # Each process leads its own group, and notes its number so that a timeout can kill the whole group.
+# The image's Python is in the first directory of PATH that has one: an environment's comes before the system's.
 _WRAPPER = f"""echo $$ > "$0"
 if [ "$1" = '{PYTHON}' ]; then
     shift
-    python=$(command -v python3 || command -v python) || {{ echo 'the image has no Python on its PATH' >&2; exit 127; }}
-    set -- "$python" "$@"
+    IFS=:
+    for folder in $PATH; do
+        for python in "$folder/python3" "$folder/python"; do
+            if [ -f "$python" ] && [ -x "$python" ]; then exec "$python" "$@"; fi
+        done
+    done
+    echo '{NO_PYTHON}' >&2
+    exit 127
 fi
 exec "$@"
 """
@@ -61,17 +71,21 @@ def start_container(session: Session, image: str, access: Access, life: float, *
 
 
 @contextmanager
-def container_target(session: Session, image: str, access: Access) -> Iterator[Target]:
+def container_target(session: Session, image: str, access: Access, *, network: bool = True) -> Iterator[Target]:
+    """A container of `image` for the profile's checks. Without `network` it has only a loopback interface."""
     engine, profile = session.engine, session.profile
+    _require_mounts(profile)
     life = _GRACE + sum(check.timeout for check in profile.checks) * 16
     # A check that eats all memory must be what the kernel kills, and before the machine starts to swap.
     memory = os.environ.get("ENVGEN_CHECK_MEMORY") or int(engine.info.get("MemTotal", 0) * 0.9)
     limits = {"mem_limit": memory, "memswap_limit": memory} if memory and engine.info.get("MemoryLimit") else {}
     if isinstance(memory, str) and not memory.lower().rstrip("bkmg").isdecimal():
         raise InputError(f"ENVGEN_CHECK_MEMORY cannot be {memory!r}", fix="write a size such as 512m or 8g")
+    # Not `network_mode`, which testcontainers overrides when envgen itself runs in a container.
+    isolation = {} if network else {"network": "none"}
     try:
         container, access = with_gpu_fallback(
-            access, lambda given: start_container(session, image, given, life, **limits)
+            access, lambda given: start_container(session, image, given, life, **limits, **isolation)
         )
     except APIError as error:
         if "executable file not found" not in reason(error):
@@ -80,15 +94,24 @@ def container_target(session: Session, image: str, access: Access) -> Iterator[T
             "checks cannot run in this image, which has no `sleep`", fix="add coreutils or busybox"
         ) from None
     try:
-        yield _Container(session, container.get_container_id(), access)
+        yield _Container(session, container.get_container_id(), access, network)
     finally:
         with suppress(APIError):
             container.get_wrapped_container().remove(force=True, v=True)
 
 
+def _require_mounts(profile: Profile) -> None:
+    """Without one of its mounts, a check would judge whatever the image has at that path."""
+    for mount in profile.mounts:
+        if not os.path.exists(host := os.path.expanduser(mount.partition(":")[0])):
+            cause = f"the checks need {host}, which is not on this machine"
+            fix = "create it, correct or remove the mount, or build with --no-verify"
+            raise MachineError(cause, where=profile.where("mounts", mount), fix=fix)
+
+
 class _Container(Target):
-    def __init__(self, session: Session, container: str, access: Access) -> None:
-        self.root, self.access = _ROOT, access
+    def __init__(self, session: Session, container: str, access: Access, network: bool) -> None:
+        self.root, self.access, self._network = _ROOT, access, network
         self._engine, self._id = session.engine, container
         self._api = session.engine.api
 
@@ -99,7 +122,16 @@ class _Container(Target):
                 info.mode |= 0o777 if info.isdir() else 0
                 yield info, content
 
-        self._api.put_archive(self._id, "/", tar_bytes(opened()))
+        self._api.put_archive(self._id, "/", tar_chunks(opened()))
+
+    def used_network(self) -> bool:
+        if not self._network:
+            return False
+        try:
+            execution = self._api.exec_create(self._id, ["/bin/sh", "-c", READ_COUNTERS])["Id"]
+            return shows_traffic(self._api.exec_start(execution).decode(errors="replace"))
+        except APIError:
+            return True
 
     def get(self, directory: str) -> dict[str, bytes]:
         with container_files(self._engine, self._id, f"{_ROOT}/{directory}") as archive:

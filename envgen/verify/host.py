@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 import queue
+import re
+import shlex
 import shutil
 import signal
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,8 +20,14 @@ from typing import IO
 from envgen.archives import Entry
 from envgen.devices import Access
 from envgen.errors import InputError
-from envgen.tasks import spawn
+from envgen.hashing import CHUNK
+from envgen.tasks import checkpoint
 from envgen.verify.target import PYTHON, Process, Target
+
+_SAY_VERSION = "import sys; print('python %d' % sys.version_info[0])"
+_TIME_TO_START = 120
+_LINGER = 2
+"""Seconds that output is still read after a command has ended, if something that it detached holds the pipes."""
 
 
 @contextmanager
@@ -30,6 +40,7 @@ def host_target(python: str, access: Access) -> Iterator[Target]:
     with tempfile.TemporaryDirectory(prefix="envgen-checks-", ignore_cleanup_errors=True) as root:
         target = _Host(os.path.abspath(found), root, access)
         try:
+            target.link_interpreter()
             yield target
         finally:
             for process in target.processes:
@@ -41,13 +52,38 @@ class _Host(Target):
         self.root, self.access, self._python = root, access, python
         self.processes: list[subprocess.Popen[bytes]] = []
 
+    def link_interpreter(self) -> None:
+        """Make `python` in a `command` mean this interpreter, even where its directory holds several."""
+        process = self.start([PYTHON, "-S", "-c", _SAY_VERSION], "", {})
+        process.finish(_TIME_TO_START)
+        version = re.search(r"^python (\d)$", process.stdout, re.MULTILINE)
+        if not version:
+            said = "".join(f": {line}" for line in process.tail.splitlines()[-1:])
+            cause = f"{self._python} does not run Python code{said}"
+            raise InputError(cause, where="--python", fix="give the path of a Python program")
+        if os.name != "posix":
+            return
+        Path(self.root, "bin").mkdir()
+        for name in ("python", f"python{version[1]}"):
+            neighbour = Path(self._python).with_name(name)
+            if not neighbour.exists() or not neighbour.samefile(self._python):
+                # Not a symbolic link, through which a virtual environment would not find itself.
+                launcher = Path(self.root, "bin", name)
+                launcher.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(self._python)} "$@"\n'))
+                launcher.chmod(0o755)
+
     def put(self, entries: Iterable[Entry]) -> None:
         for info, content in entries:
             (path := Path(self.root, info.name)).parent.mkdir(parents=True, exist_ok=True)
             if info.isdir():
                 path.mkdir(exist_ok=True)
-            elif content and not path.exists():
-                path.write_bytes(content.read())
+            elif info.issym():
+                path.symlink_to(info.linkname)
+            elif content:
+                with path.open("wb") as stream:
+                    while chunk := content.read(CHUNK):
+                        checkpoint()
+                        stream.write(chunk)
                 path.chmod(info.mode)
 
     def get(self, directory: str) -> dict[str, bytes]:
@@ -55,13 +91,15 @@ class _Host(Target):
 
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         # As if its environment were activated, so that `command` checks find its programs.
-        search = os.pathsep.join([os.path.dirname(self._python), os.environ.get("PATH", "")])
+        folders = [os.path.join(self.root, "bin"), os.path.dirname(self._python), os.environ.get("PATH", os.defpath)]
+        # PYTHONOPTIMIZE in the caller's shell would turn every check's asserts off.
+        inherited = {name: value for name, value in os.environ.items() if name != "PYTHONOPTIMIZE"}
         try:
             process = subprocess.Popen(
                 command if isinstance(command, str) else [self._python if word == PYTHON else word for word in command],
                 shell=isinstance(command, str),
                 cwd=None if directory is None else Path(self.root, directory),
-                env={**os.environ, "PATH": search, **self.access.selectors, **env},
+                env={**inherited, "PATH": os.pathsep.join(folders), **self.access.selectors, **env},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -76,20 +114,29 @@ class _Host(Target):
 def _chunks(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]:
     pending: queue.Queue[tuple[bool, bytes]] = queue.Queue(maxsize=64)
 
-    def read(stream: IO[bytes] | None) -> None:
-        with suppress(queue.Full):
-            while stream and (data := os.read(stream.fileno(), 65536)):
-                pending.put((stream is process.stdout, data), timeout=1)
-        if stream:
-            stream.close()
+    def read(stream: IO[bytes]) -> None:
+        with stream:
+            while data := os.read(stream.fileno(), 65536):
+                pending.put((stream is process.stdout, data))
+        pending.put((False, b""))
 
-    readers = [spawn(read, stream) for stream in (process.stdout, process.stderr)]
-    while not all(reader.done() for reader in readers) or not pending.empty():
+    streams = [stream for stream in (process.stdout, process.stderr) if stream]
+    for stream in streams:
+        # Not `spawn`, whose threads are waited for: a detached process may hold a pipe open for ever.
+        threading.Thread(target=read, args=(stream,), daemon=True).start()
+    still_open, ended = len(streams), None
+    while still_open:
         try:
-            yield pending.get(timeout=0.02)
+            is_stdout, data = pending.get(timeout=0.02)
         except queue.Empty:
-            if process.poll() is not None:
+            if ended is None and process.poll() is not None:
                 _kill(process)  # whatever it left running would hold the pipes open
+                ended = time.monotonic()
+            if ended is not None and time.monotonic() - ended > _LINGER:
+                return
+        else:
+            still_open -= not data
+            yield is_stdout, data
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

@@ -11,13 +11,15 @@ from typing import TYPE_CHECKING, Any
 from envgen.archives import Entry, bytes_entry, directory
 from envgen.profile.model import Check
 from envgen.verify.report import CheckResult
-from envgen.verify.target import PYTHON, Process, Target
+from envgen.verify.target import PYTHON, Process, Target, new_mark
 
 if TYPE_CHECKING:
     from envgen.verify.ops import Trial
 
+# Neither the probes' directory nor the current one stays on the path, so an import finds only what is installed.
 _START = (
-    "import sys; sys.path.insert(0, '..'); from envgen_probes.runner import main; del sys.path[:2]; main(*sys.argv[1:])"
+    "import os, sys; path = [entry for entry in sys.path if entry]; sys.path[:] = [os.path.abspath('..')] + path; "
+    "from envgen_probes.runner import main; sys.path[:] = path; main(*sys.argv[1:])"
 )
 
 
@@ -36,15 +38,16 @@ def run_jobs(jobs: Sequence[Job], folder: str, target: Target) -> list[CheckResu
     target.put(_files(jobs, folder))
     raw: list[tuple[dict[str, Any], str]] = []
     process: Process | None = None
+    mark = new_mark()
     for number, job in enumerate(jobs):
-        process = process or target.start([PYTHON, "-B", "-c", _START, "jobs.json", str(number)], folder, {})
-        start, result = time.monotonic(), process.next_result(job.check.timeout)
+        process = process or target.start([PYTHON, "-B", "-c", _START, "jobs.json", str(number), mark], folder, {})
+        start, result = time.monotonic(), process.next_result(mark, job.check.timeout)
         if result is None:
-            last = process.tail.splitlines()[-1:] if "exit code 127" in (process.failure or "") else []
+            last = process.stderr_tail.splitlines()[-1:] if "exit code 127" in (process.failure or "") else []
             result = {"error": ": ".join([process.failure or "the process ended early", *last])}
         elif "error" in result:
             process.finish(5)
-        raw.append(({"seconds": time.monotonic() - start, **result}, process.tail if "error" in result else ""))
+        raw.append(({"seconds": time.monotonic() - start, **result}, process.stderr_tail if "error" in result else ""))
         process = None if "error" in result else process
     files = target.get(f"{folder}/out") if any("outputs" in result for result, _ in raw) else {}
     return [_judge(job, result, output, files) for job, (result, output) in zip(jobs, raw, strict=True)]

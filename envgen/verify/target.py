@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 import json
+import os
 import queue
-import re
 import signal
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from envgen.archives import Entry
 from envgen.credentials import redact
 from envgen.devices import Access
-from envgen.probes.runner import MARK
 from envgen.tasks import checkpoint, spawn
 
 MAX_OUTPUT = 16_000_000
 PYTHON = "<python>"
 """As the first word of a command: the interpreter under test."""
+NO_PYTHON = "the image has no Python on its PATH"
+"""What such a command prints, before it exits 127, if there is none."""
 
-_MARKED = re.compile(rb"\r?\n?" + MARK.encode() + rb"(.*)\n")
+
+def new_mark() -> str:
+    """What one process puts before each of its results. It is random, so no other output can be taken for one."""
+    return f"@@{os.urandom(16).hex()}@@"
+
+
+def decode_result(line: bytes | bytearray) -> dict[str, Any]:
+    """A JSON object from a probe, without the NaNs and lone surrogates that a report cannot hold."""
+    value = json.loads(line, parse_constant=lambda name: None)
+    return dict(json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace")))
 
 
 class Process:
@@ -30,7 +40,8 @@ class Process:
     def __init__(self, chunks: Iterable[tuple[bool, bytes]], wait: Callable[[], int], kill: Callable[[], None]) -> None:
         self._wait, self._kill = wait, kill
         self._queue: queue.Queue[tuple[bool, bytes] | None] = queue.Queue()
-        self._stdout, self._both, self._scanned, self._size = bytearray(), bytearray(), 0, 0
+        self._stdout, self._stderr, self._both = bytearray(), bytearray(), bytearray()
+        self._scanned = self._size = 0
         self._reading = spawn(self._read, chunks)
         self.failure: str | None = None
         """Why it was stopped, or how it died."""
@@ -45,15 +56,22 @@ class Process:
         finally:
             self._queue.put(None)
 
-    def next_result(self, timeout: float) -> dict[str, Any] | None:
-        """The next marked line; None if the process ends first, or is stopped for taking too long."""
-        deadline = time.monotonic() + timeout
-        while not (marked := _MARKED.search(self._stdout, self._scanned)):
-            self._scanned = max(self._scanned, self._stdout.rfind(b"\n"))
-            if not self._advance(deadline, timeout):
+    def next_result(self, mark: str, timeout: float) -> dict[str, Any] | None:
+        """The next line that starts with `mark`; None if the process ends first, or is stopped for taking too long."""
+        deadline, prefix = time.monotonic() + timeout, mark.encode() + b"{"
+        while True:
+            line = self._next_line()
+            if line is None and not self._advance(deadline, timeout):
                 return None
-        self._scanned = marked.end()
-        return dict(json.loads(marked[1]))
+            if line and line.startswith(prefix):
+                return decode_result(line[len(mark) :])
+
+    def _next_line(self) -> bytearray | None:
+        end = self._stdout.find(b"\n", self._scanned)
+        if end < 0:
+            return None
+        line, self._scanned = self._stdout[self._scanned : end], end + 1
+        return line
 
     def finish(self, timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -70,8 +88,9 @@ class Process:
         except queue.Empty:
             return True
         if chunk:
-            self._stdout += chunk[1] if chunk[0] else b""
-            self._both += chunk[1]
+            is_stdout, data = chunk
+            (self._stdout if is_stdout else self._stderr).extend(data)
+            self._both += data
             return True
         if self._size > MAX_OUTPUT:
             return self._stop(f"printed more than the limit of {MAX_OUTPUT // 10**6} MB")
@@ -89,17 +108,22 @@ class Process:
         self._kill()
         return False
 
-    def results(self) -> Iterator[dict[str, Any]]:
-        return (json.loads(line) for line in _MARKED.findall(self._stdout))
-
     @property
     def stdout(self) -> str:
-        return _MARKED.sub(b"", self._stdout).decode(errors="replace").replace("\r\n", "\n")
+        return self._stdout.decode(errors="replace").replace("\r\n", "\n")
 
     @property
     def tail(self) -> str:
         """The last of stdout and stderr together."""
-        return redact(_MARKED.sub(b"", self._both[-20_000:]).decode(errors="replace").strip())[-8000:]
+        return _tail(self._both)
+
+    @property
+    def stderr_tail(self) -> str:
+        return _tail(self._stderr)
+
+
+def _tail(output: bytearray) -> str:
+    return redact(output[-20_000:].decode(errors="replace").strip())[-8000:]
 
 
 def _death(code: int) -> str | None:
@@ -128,3 +152,7 @@ class Target(ABC):
     @abstractmethod
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         """Start a shell line or a program; with no `directory`, in the target's usual one."""
+
+    def used_network(self) -> bool:
+        """Whether anything here may have opened a connection or sent a datagram. True unless it is known not to."""
+        return True
