@@ -47,13 +47,15 @@ exec "$@"
 _switch = threading.Lock()
 
 
-def start_container(session: Session, image: str, access: Access, life: float, **extra: Any) -> DockerContainer:
+def start_container(
+    session: Session, image: str, access: Access, life: float, *, network: bool = True, **extra: Any
+) -> DockerContainer:
     """A running container that ends by itself after `life` seconds, and is removed if its owner dies first."""
     engine = session.engine
     options = {**container_options(session, access), "labels": engine.container_labels(), "auto_remove": True, **extra}
-    container = DockerContainer(
-        image, command=str(round(life)), entrypoint=["sleep"], network_mode="default", **options
-    )
+    # Not network_mode="none", which testcontainers overrides when envgen itself runs in a container.
+    options |= {"network_mode": "default"} if network else {"network": "none"}
+    container = DockerContainer(image, command=str(round(life))).with_kwargs(entrypoint=["sleep"], **options)
     container.image = image  # an ID takes no registry prefix
     container.get_docker_client().client.close()
     container.get_docker_client().client = engine.client  # the same engine, whatever ~/.testcontainers.properties says
@@ -81,11 +83,9 @@ def container_target(session: Session, image: str, access: Access, *, network: b
     limits = {"mem_limit": memory, "memswap_limit": memory} if memory and engine.info.get("MemoryLimit") else {}
     if isinstance(memory, str) and not memory.lower().rstrip("bkmg").isdecimal():
         raise InputError(f"ENVGEN_CHECK_MEMORY cannot be {memory!r}", fix="write a size such as 512m or 8g")
-    # Not `network_mode`, which testcontainers overrides when envgen itself runs in a container.
-    isolation = {} if network else {"network": "none"}
     try:
         container, access = with_gpu_fallback(
-            access, lambda given: start_container(session, image, given, life, **limits, **isolation)
+            access, lambda given: start_container(session, image, given, life, network=network, **limits)
         )
     except APIError as error:
         if "executable file not found" not in reason(error):
