@@ -30,7 +30,7 @@ from envgen.reports.files import ReportFiles
 from envgen.run.running import Container, running
 from envgen.sbom import bill_of_materials
 from envgen.session import Session
-from envgen.verify import verdict
+from envgen.verify import install, verdict
 from envgen.verify.report import Report
 from envgen.verify.verdict import DeviceChoice
 
@@ -87,14 +87,39 @@ def build_image(
     return pipeline.build_profile(_loaded(profile), options)
 
 
-def verify_image(profile: ProfileLike, image: str | None = None, *, devices: DeviceChoice = _ALL_DEVICES) -> Report:
-    """`envgen verify`: run the checks in the profile's image, or in anyone's."""
-    return Session(_loaded(profile)).run(lambda session: verdict.verify_image(session, image, devices))
+def verify_image(
+    profile: ProfileLike,
+    image: str | None = None,
+    *,
+    locked: bool = False,
+    checks_only: bool = False,
+    offline: bool = False,
+    devices: DeviceChoice = _ALL_DEVICES,
+) -> Report:
+    """`envgen verify`: run the checks in the profile's image; or in anyone's, which is also held to the profile."""
+
+    def work(session: Session) -> Report:
+        if image is None:
+            return verdict.verify_image(session, None, devices)
+        return install.verify_given_image(session, image, devices, locked=locked, checks_only=checks_only)
+
+    return Session(_loaded(profile), offline=offline).run(work)
 
 
-def verify_python(profile: ProfileLike, python: StrPath, *, devices: DeviceChoice = _ALL_DEVICES) -> Report:
-    """`envgen verify --python`: run the checks with an interpreter on this machine."""
-    return Session(_loaded(profile)).run(lambda session: verdict.verify_python(session, os.fspath(python), devices))
+def verify_python(
+    profile: ProfileLike,
+    python: StrPath,
+    *,
+    locked: bool = False,
+    checks_only: bool = False,
+    devices: DeviceChoice = _ALL_DEVICES,
+) -> Report:
+    """`envgen verify --python`: hold an interpreter on this machine to the profile, and run the checks with it."""
+
+    def work(session: Session) -> Report:
+        return install.verify_interpreter(session, os.fspath(python), devices, locked=locked, checks_only=checks_only)
+
+    return Session(_loaded(profile)).run(work)
 
 
 def write_reports(report: Report, *, junit: StrPath | None = None, html: StrPath | None = None) -> None:

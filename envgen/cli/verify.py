@@ -24,6 +24,13 @@ def verify(
     python: Annotated[
         str | None, typer.Option("--python", metavar="PATH", help="Check an interpreter on this machine instead.")
     ] = None,
+    locked: Annotated[
+        bool, typer.Option("--locked", help="With --image or --python: hold it to every version in the lock too.")
+    ] = False,
+    checks_only: Annotated[
+        bool, typer.Option("--checks-only", help="With --image or --python: do not compare what is installed.")
+    ] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Pull nothing, and give the checks no network.")] = False,
     require: Require = None,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,
@@ -31,21 +38,28 @@ def verify(
     html: Annotated[Path | None, typer.Option("--html", metavar="FILE", help="Write an HTML report there too.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run a profile's checks. Exits 1 if one fails."""
+    """Run a profile's checks, and compare an --image or a --python with the profile. Exits 1 if anything fails."""
     from envgen.reports.files import ReportFiles
     from envgen.reports.wording import unmet
     from envgen.session import Session
-    from envgen.verify.report import make_report
-    from envgen.verify.verdict import DeviceChoice, verify_image, verify_python
+    from envgen.verify.install import verify_given_image, verify_interpreter
+    from envgen.verify.report import Report, make_report
+    from envgen.verify.verdict import DeviceChoice, verify_image
 
-    if image and python:
+    if image is not None and python is not None:
         raise InputError("--image and --python are two different things to check", fix="give one of them")
     required, choice = required_devices(require), DeviceChoice(device_id, no_devices)
     files, loaded = ReportFiles(junit, html), open_profile(profile, route, sets, None, platform)
+
+    def work(session: Session) -> Report:
+        if python is not None:
+            return verify_interpreter(session, python, choice, locked=locked, checks_only=checks_only)
+        if image is not None:
+            return verify_given_image(session, image, choice, locked=locked, checks_only=checks_only)
+        return verify_image(session, None, choice)
+
     try:
-        report = Session(loaded).run(
-            lambda session: verify_python(session, python, choice) if python else verify_image(session, image, choice)
-        )
+        report = Session(loaded, offline=offline).run(work)
     except EnvgenError as error:
         # Otherwise CI would publish the report of an earlier run, or none.
         files.write(make_report(loaded.name, None, ()), [error])

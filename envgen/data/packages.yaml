@@ -20,3 +20,27 @@ conda_to_pypi:
   python-tzdata: tzdata
   pytorch: torch
   tensorflow-base: tensorflow
+
+# For `verify --image` and `--python`: other distributions that also give what a conda package does.
+conda_met_by:
+  opencv: &opencv [opencv-python, opencv-python-headless, opencv-contrib-python, opencv-contrib-python-headless]
+  py-opencv: *opencv
+  brotli-python: [brotli]
+  dask-core: [dask]
+  psycopg2: [psycopg2-binary]
+  py-xgboost: [xgboost]
+  pyqt: [pyqt5]
+  python-blosc: [blosc]
+  python-build: [build]
+  python-duckdb: [duckdb]
+  python-fastjsonschema: [fastjsonschema]
+  python-flatbuffers: [flatbuffers]
+  python-lmdb: [lmdb]
+  python-xxhash: [xxhash]
+  pytorch-cpu: [torch]
+  seaborn-base: [seaborn]
+
+# conda-forge's programs and libraries that a PyPI package of the same name does not give.
+unrelated_on_pypi:
+  [blosc, brotli, curl, ffmpeg, flatbuffers, geos, git, graphviz, hdf5, lmdb, make, nodejs, proj, readline, snappy, tk,
+   tzdata, xxhash, yaml, zlib, zstd]

@@ -17,7 +17,7 @@ def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
     seconds = f"{sum(check.seconds for check in report.checks):.3f}"
     # Jenkins fails a report with no test in it, so a profile with no checks gets one that is skipped.
     nothing = CheckResult(name="checks", status="skipped", reason="nothing was verified: no check was run")
-    checks = report.checks or (() if errors else (nothing,))
+    checks = report.checks if report.own_checks or errors else (*report.checks, nothing)
     totals = {
         "tests": str(len(checks) + len(errors)),
         "failures": str(report.count("failed")),
@@ -29,6 +29,7 @@ def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
     suite = _add(root, "testsuite", name=report.profile, skipped=skipped, **totals)
     properties = _add(suite, "properties")
     facts = {"envgen": __version__, "state": report.state, "image": report.image, "tag": report.tag}
+    facts["checks_only"] = "true" if report.checks_only else None
     for name, value in facts.items():
         if value:
             _add(properties, "property", name=name, value=value)

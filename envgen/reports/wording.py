@@ -10,8 +10,9 @@ from envgen.errors import MachineError
 
 if TYPE_CHECKING:
     from envgen.diagnose import Finding
-    from envgen.verify.report import CheckResult, Report
+    from envgen.verify.report import CheckResult, Report, Status
 
+_STATUSES: tuple[Status, ...] = ("failed", "passed", "skipped")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # XML cannot hold most of these even as references, and UTF-8 cannot hold the surrogates.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -23,8 +24,16 @@ def writable(text: str) -> str:
 
 
 def tally(report: Report) -> str:
-    counts = [f"{report.count(status)} {status}" for status in ("failed", "passed", "skipped") if report.count(status)]
-    return ", ".join(["nothing was verified", *counts] if report.state == "unverified" else counts)
+    """The profile's checks by status, and then how the contents compared."""
+    statuses = [check.status for check in report.own_checks]
+    words = ["nothing was verified"] if report.state == "unverified" else []
+    words += [f"{statuses.count(status)} {status}" for status in _STATUSES if status in statuses]
+    for row in report.checks:
+        if row.kind == "contents":
+            words.append("contents match" if row.status == "passed" else "contents do not match")
+    if report.checks_only:
+        words.append("checks only: the contents were not compared")
+    return ", ".join(words)
 
 
 def detail(check: CheckResult) -> str:
@@ -38,7 +47,7 @@ def unmet(report: Report, required: Sequence[str]) -> list[MachineError]:
     """An error for each device of --require on which no check ran."""
     errors = []
     for name in dict.fromkeys(required):
-        rows = [check for check in report.checks if check.device == name]
+        rows = [check for check in report.own_checks if check.device == name]
         if all(check.status == "skipped" for check in rows):
             why = rows[0].reason if rows else "the profile has no check for it"
             errors.append(MachineError(f"--require {name}: no check ran on it: {why}"))

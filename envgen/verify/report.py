@@ -10,6 +10,8 @@ from msgspec import Struct
 FORMAT = 1
 
 Status = Literal["passed", "failed", "skipped"]
+CONTENTS = "contents"
+"""The name of the row that compares an install with its profile."""
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
@@ -22,6 +24,8 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     metrics: dict[str, Any] = {}
     output: str = ""
     """The end of what a failed check printed."""
+    kind: Literal["check", "contents"] = "check"
+    """One of the profile's checks, or the comparison of an install with the profile."""
 
 
 class Difference(Struct, frozen=True):
@@ -39,9 +43,9 @@ class Report(Struct, frozen=True, kw_only=True):
     """The image's ID; None for an interpreter on the host."""
     tag: str | None = None
     ok: bool
-    """No check failed."""
+    """No row failed."""
     verified: bool
-    """No check failed, and at least one passed."""
+    """No row failed, and at least one of the profile's checks passed."""
     reused: bool = False
     """The checks were not run again, because nothing that they depend on has changed."""
     devices: tuple[str, ...] = ()
@@ -49,6 +53,13 @@ class Report(Struct, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...] = ()
     differences: tuple[Difference, ...] | None = None
     """With --check-reproducible: what a second build did differently."""
+    checks_only: bool = False
+    """With --checks-only: what is installed was not compared with the profile."""
+
+    @property
+    def own_checks(self) -> tuple[CheckResult, ...]:
+        """The rows of the profile's checks: all but `contents`."""
+        return tuple(check for check in self.checks if check.kind == "check")
 
     def count(self, status: Status) -> int:
         return sum(check.status == status for check in self.checks)
@@ -60,8 +71,6 @@ class Report(Struct, frozen=True, kw_only=True):
 
 def make_report(profile: str, image: str | None, checks: Iterable[CheckResult], devices: Iterable[str] = ()) -> Report:
     checks = tuple(checks)
-    statuses = {check.status for check in checks}
-    ok = "failed" not in statuses
-    return Report(
-        profile=profile, image=image, ok=ok, verified=ok and "passed" in statuses, devices=tuple(devices), checks=checks
-    )
+    ok = all(check.status != "failed" for check in checks)
+    verified = ok and any(check.status == "passed" and check.kind == "check" for check in checks)
+    return Report(profile=profile, image=image, ok=ok, verified=verified, devices=tuple(devices), checks=checks)

@@ -1,0 +1,161 @@
+"""What is really installed in a target. Nothing here comes from a lock or a label that an image carries."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from envgen.archives import bytes_entry, directory
+from envgen.errors import EnvgenError
+from envgen.resources import PROBES
+from envgen.verify.target import NO_PYTHON, PYTHON, Process, Target, new_mark
+
+_TIMEOUT = 300
+_FOLDER = "contents"
+
+# Both use only the shell's builtins. The first prints the records of each conda environment on PATH.
+_LIST_CONDA = """
+IFS=:
+for folder in $PATH; do
+    for record in "${folder%/bin}"/conda-meta/*.json; do
+        if [ -f "$record" ]; then printf '%s\\n' "$record"; fi
+    done
+done
+"""
+_LIST_DEBIAN = """
+for file in /var/lib/dpkg/status /var/lib/dpkg/status.d/*; do
+    [ -f "$file" ] || continue
+    while IFS= read -r line || [ -n "$line" ]; do
+        case $line in
+            Package:*) printf '\\n%s\\n' "$line" ;;
+            Status:* | Version:* | Architecture:* | Provides:* | Depends:*) printf '%s\\n' "$line" ;;
+        esac
+    done < "$file" || exit
+done
+"""
+_CONFIGURED = ("installed", "triggers-pending", "triggers-awaited")
+
+
+class UnreadableError(EnvgenError):
+    """The target could not say what it has. `output` is the end of what it printed."""
+
+    output = ""
+
+
+class Distribution(Struct, frozen=True):
+    version: str
+    metadata: str
+    """The path of its .dist-info or .egg-info."""
+    requires: tuple[str, ...]
+    shadow: str
+    """A file with no metadata that Python imports in its place, if there is one."""
+
+
+class CondaRecord(Struct, frozen=True, kw_only=True):
+    name: str
+    version: str
+    build: str
+    prefix: str
+    build_number: int = 0
+    has_files: bool = True
+    has_modules: bool = False
+    importable: bool = False
+    """Whether its modules are there, and on the interpreter's path."""
+    metadata: tuple[str, ...] = ()
+    """The names of the .dist-info and .egg-info that it installed."""
+
+    def installed(self, distribution: Distribution) -> bool:
+        """Whether `distribution` is this package's own, and not one that pip has put in its place."""
+        path = distribution.metadata.replace("\\", "/")
+        return path.rpartition("/")[2] in self.metadata and distribution.metadata.startswith(self.prefix)
+
+
+class DebianPackage(Struct, frozen=True):
+    name: str
+    version: str
+    provides: str
+    depends: str
+
+
+class Inventory(Struct, frozen=True, kw_only=True):
+    executable: str | None = None
+    """The interpreter; None in an image that has none."""
+    markers: dict[str, str] = {}
+    distributions: dict[str, tuple[Distribution, ...]] = {}
+    """The copy that Python would import; several only where nothing tells them apart."""
+    conda: dict[str, CondaRecord] = {}
+    debian: dict[str, DebianPackage] = {}
+
+    @property
+    def python(self) -> str | None:
+        return self.markers.get("python_full_version")
+
+
+def take_inventory(target: Target, *, is_image: bool) -> Inventory:
+    """On the host only the interpreter's own environment counts, since the rest of PATH is not part of the install."""
+    if not is_image:
+        return _ask_python(target, []) or Inventory()
+    debian = target.start(["/bin/sh", "-c", _LIST_DEBIAN], None, {})
+    records = _output(target.start(["/bin/sh", "-c", _LIST_CONDA], None, {})).splitlines()
+    prefixes = list(dict.fromkeys(path.rpartition("/conda-meta/")[0] for path in records))
+    found = _ask_python(target, prefixes) or Inventory(conda=_records_by_file_name(records))
+    return msgspec.structs.replace(found, debian=_debian_packages(_output(debian)))
+
+
+def _ask_python(target: Target, prefixes: list[str]) -> Inventory | None:
+    """None if there is no Python to ask."""
+    source, mark = (PROBES / "installed.py").read_bytes(), new_mark()
+    target.put([(directory(_FOLDER), None), bytes_entry(f"{_FOLDER}/installed.py", source)])
+    process = target.start([PYTHON, "-B", "installed.py", mark, *prefixes], _FOLDER, {})
+    answer: dict[str, Any] | None = process.next_result(mark, _TIMEOUT)
+    if answer is not None:
+        return msgspec.convert(answer, Inventory)
+    if process.tail == NO_PYTHON:
+        return None
+    raise _unreadable(process)
+
+
+def _output(process: Process) -> str:
+    process.finish(_TIMEOUT)
+    if process.failure:
+        raise _unreadable(process)
+    return process.stdout
+
+
+def _unreadable(process: Process) -> UnreadableError:
+    error = UnreadableError(": ".join([process.failure or "Python ended early", *process.tail.splitlines()[-1:]]))
+    error.output = process.tail
+    return error
+
+
+def _records_by_file_name(paths: list[str]) -> dict[str, CondaRecord]:
+    """With no Python to read them, the names of the records say enough: NAME-VERSION-BUILD.json."""
+    records: dict[str, CondaRecord] = {}
+    for path in paths:
+        prefix, _, file = path.rpartition("/conda-meta/")
+        if file.count("-") >= 2:
+            name, version, build = os.path.splitext(file)[0].rsplit("-", 2)
+            number = build.rpartition("_")[2]
+            build_number = int(number) if number.isdecimal() else 0
+            record = CondaRecord(name=name, version=version, build=build, build_number=build_number, prefix=prefix)
+            records.setdefault(name, record)
+    return records
+
+
+def _debian_packages(status: str) -> dict[str, DebianPackage]:
+    """The packages that are fully installed for the system's own architecture, which is dpkg's."""
+    from debian.deb822 import Deb822
+
+    paragraphs = list(Deb822.iter_paragraphs(status.splitlines(), use_apt_pkg=False))
+    native = next((one.get("Architecture") for one in paragraphs if one.get("Package") == "dpkg"), None)
+    packages = {}
+    for one in paragraphs:
+        configured = one.get("Status", "installed").rpartition(" ")[2] in _CONFIGURED
+        foreign = native is not None and one.get("Architecture", "all") not in ("all", native)
+        if configured and not foreign and "Package" in one and "Version" in one:
+            provides, depends = one.get("Provides", ""), one.get("Depends", "")
+            packages[one["Package"]] = DebianPackage(one["Package"], one["Version"], provides, depends)
+    return packages

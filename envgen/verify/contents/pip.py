@@ -1,0 +1,137 @@
+"""A profile's pip packages, constraints and built wheels against what an interpreter has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from envgen.errors import InputError
+from envgen.profile.model import Profile
+from envgen.profile.specs import pip_location, pip_name, split_hashes
+from envgen.urls import file_name
+from envgen.verify.contents.comparison import Comparison
+from envgen.verify.contents.inventory import Inventory
+from envgen.verify.contents.lookup import Found, find_distribution, listed
+
+
+def provided_names(profile: Profile) -> list[str]:
+    """The pip packages that the profile's source builds make."""
+    return [pip_name(name) for build in profile.builds.values() for name in build.provides]
+
+
+def python_absence(inventory: Inventory) -> str:
+    return "is not installed" if inventory.python else "is not installed (there is no Python on PATH)"
+
+
+def compare_pip(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
+    provided = provided_names(profile)
+    for key, specs in (("pip", profile.pip), ("constraints", profile.constraints)):
+        for spec in specs:
+            where = profile.where(key, spec)
+            requirement = _parse(spec, where)
+            if not _applies(requirement, "", inventory):
+                continue
+            if key == "pip":
+                yield _compare(requirement, where, inventory)
+                yield from _compare_extras(requirement, where, inventory, provided, seen=set())
+            elif find_distribution(pip_name(spec), inventory):
+                yield _compare(requirement, where, inventory)
+    for build_name, build in profile.builds.items():
+        for name in build.provides:
+            yield _compare(Requirement(pip_name(name)), profile.where("builds", build_name), inventory)
+
+
+def _parse(spec: str, where: str) -> Requirement:
+    """A wheel or an sdist that is given by URL or path asks for the version in its file's name."""
+    text, location = split_hashes(spec)[0], pip_location(spec)
+    if location:
+        text = text.replace(f"@ {location}", _version_in(file_name(location)), 1)
+    try:
+        return Requirement(text)
+    except InvalidRequirement:
+        raise InputError(f"{text!r} is not a pip requirement", where=where, fix="write NAME @ URL") from None
+
+
+def _version_in(file: str) -> str:
+    try:
+        return f"=={parse_wheel_filename(file)[1] if file.endswith('.whl') else parse_sdist_filename(file)[1]}"
+    except ValueError:
+        return ""
+
+
+def _applies(requirement: Requirement, extra: str, inventory: Inventory) -> bool:
+    """Whether its marker holds for the target. With no Python to ask, or a marker that means nothing, it does."""
+    if not requirement.marker or not inventory.markers:
+        return True
+    try:
+        return requirement.marker.evaluate({**inventory.markers, "extra": extra})
+    except (InvalidVersion, UndefinedComparison, UndefinedEnvironmentName):
+        return True
+
+
+def _compare(requirement: Requirement, where: str, inventory: Inventory, reason: str = "") -> Comparison:
+    name = pip_name(requirement.name)
+    copies = find_distribution(name, inventory)
+    return Comparison(
+        name=name,
+        wanted=f"{name}{requirement.specifier}{reason}",
+        found=listed(copies),
+        matches=bool(copies) and all(_allows(requirement.specifier, copy) for copy in copies),
+        where=where,
+        absence=python_absence(inventory),
+    )
+
+
+def _allows(bounds: SpecifierSet, copy: Found) -> bool:
+    """A conda package's own version counts too: the metadata inside some has a suffix, or says 0.0.0."""
+    if not bounds:
+        return True
+    versions = [copy.version, *([copy.record.version] if copy.record else [])]
+    return not copy.shadow and any(_within(bounds, version) for version in versions)
+
+
+def _within(bounds: SpecifierSet, version: str) -> bool:
+    try:
+        return bounds.contains(Version(version), prereleases=True)
+    except InvalidVersion:
+        return all(bound.operator == "===" and bound.version == version for bound in bounds)
+
+
+def _compare_extras(
+    requirement: Requirement, where: str, inventory: Inventory, provided: list[str], seen: set[tuple[str, str]]
+) -> Iterator[Comparison]:
+    """What the installed copy says that each of the requirement's extras adds."""
+    name = pip_name(requirement.name)
+    for extra in sorted(map(pip_name, requirement.extras)):
+        if (name, extra) in seen:
+            continue
+        seen.add((name, extra))
+        for needed in _requirements_of(name, inventory):
+            if _applies(needed, extra, inventory) and not _applies(needed, "", inventory):
+                if pip_name(needed.name) in provided:
+                    needed.specifier = SpecifierSet()  # a source build stands in for any version
+                yield _compare(needed, where, inventory, f" for {name}[{extra}]")
+                yield from _compare_extras(needed, where, inventory, provided, seen)
+
+
+def _requirements_of(name: str, inventory: Inventory) -> Iterator[Requirement]:
+    for copy in find_distribution(name, inventory):
+        for text in copy.requires:
+            try:
+                yield Requirement(text)
+            except InvalidRequirement:
+                yield from _without_bounds(text)
+
+
+def _without_bounds(text: str) -> Iterator[Requirement]:
+    """Old metadata has bounds that no longer parse, such as >=1.5.*. The package is still needed."""
+    _, separator, marker = text.partition(";")
+    try:
+        yield Requirement(pip_name(text) + separator + marker)
+    except InvalidRequirement:
+        return
