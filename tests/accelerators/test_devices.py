@@ -9,7 +9,8 @@ from envgen.devices import find_devices
 from envgen.profile import load_profile
 from envgen.run.container import RunOptions, run_in_image
 from envgen.session import Session
-from envgen.verify.verdict import DeviceChoice, verify_image
+from envgen.verify.install import verify_given_image
+from envgen.verify.verdict import DeviceChoice
 from tests.accelerators.standins import GROUP, SHARED, host
 from tests.support import report_of, small_profile, statuses
 
@@ -60,7 +61,7 @@ def test_checks_get_the_chosen_npu_through_its_group(small, ascend_host, tmp_pat
     profile = load_profile(small_profile(tmp_path, f"checks: {json.dumps(checks)}"))
 
     def outcome(choice):
-        report = Session(profile).run(lambda session: verify_image(session, load_profile(small).tag, choice))
+        report = Session(profile).run(lambda session: verify_given_image(session, load_profile(small).tag, choice))
         return {row.name: row.status for row in report.checks if row.device == "npu"}
 
     passed = dict.fromkeys(commands, "passed")

@@ -7,7 +7,8 @@ import pytest
 
 from envgen.profile import load_profile
 from envgen.session import Session
-from envgen.verify.verdict import DeviceChoice, verify_image
+from envgen.verify.install import verify_given_image
+from envgen.verify.verdict import DeviceChoice
 from tests.accelerators import standins
 from tests.accelerators.conftest import child
 from tests.sources.standins import LOCAL_GIT
@@ -64,7 +65,7 @@ def test_npu_dump_from_source(engine, npu_source, tmp_path):
 def test_with_an_npu_the_skipped_checks_run(npu_source, ascend_host):
     standins.driver(ascend_host / "usr/local/Ascend/driver")
     session = Session(load_profile("npu-dump", route="source"))
-    report = session.run(lambda session: verify_image(session, npu_source["image"], DeviceChoice(3)))
+    report = session.run(lambda session: verify_given_image(session, npu_source["image"], DeviceChoice(3)))
     rows = {row.name: row.status for row in report.checks}
     assert rows["import torch"] == "passed"
     assert rows["dump a training step"] == rows["torch add float32"] == "failed"  # the stand-in computes nothing
@@ -76,7 +77,7 @@ def test_gpu_dump_from_source(engine, built_hdf5, tmp_path):
     image = report_of("build", child(tmp_path, "gpu-dump", **built_hdf5), *options, env=LOCAL_GIT)["image"]
     assert_is_the_fork(engine, image, "gpu", "cuDNN 7605, no error")  # from the real cuDNN and CUDA runtime
     report = report_of("verify", "gpu-dump", "--route", "source", "--image", image, code=1)
-    assert named(report, "passed") == WITHOUT_A_DEVICE - {"CANN is in place"} | {"import torch"}
+    assert named(report, "passed") == WITHOUT_A_DEVICE - {"CANN is in place"} | {"contents", "import torch"}
     assert "dump a training step" in named(report, "failed")  # the stand-in computes nothing
 
 

@@ -86,9 +86,9 @@ def test_the_summary_is_appended_and_keeps_text_as_text(mixed):
 
 
 def test_no_checks_is_skipped_and_never_passed(tmp_path):
-    verify(tmp_path, "python: 3.11", "--python", sys.executable, code=0)
+    verify(tmp_path, "python: '>=3'", "--python", sys.executable, code=0)
     suite, cases = cases_of(tmp_path)
-    assert suite.tests == suite.skipped == 1 and cases["checks"].is_skipped
+    assert list(cases) == ["contents", "checks"] and suite.skipped == 1 and cases["checks"].is_skipped
     assert "unverified" in (tmp_path / "out/report.html").read_text()
     assert "unverified" in (tmp_path / "summary.md").read_text()
 

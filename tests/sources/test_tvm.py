@@ -67,7 +67,7 @@ def test_the_recipe_builds_a_standin_that_a_users_nosetests_can_use(engine, tmp_
     # A stand-in imports, but must not pass for TVM.
     checks = report_of("verify", name, "--image", image, cwd=tmp_path, code=1)["checks"]
     passed = {check["name"] for check in checks if check["status"] == "passed"}
-    assert passed == {"import tvm", f"import {topi}", "nosetests --version"}
+    assert passed == {"contents", "import tvm", f"import {topi}", "nosetests --version"}
 
 
 @pytest.mark.parametrize("name", ["tvm-v0.2", "tvm-v0.4"])
@@ -82,7 +82,8 @@ def test_the_cuda_switch_links_against_everything_but_the_driver(engine, tmp_pat
     assert ".target sm_70" in output_of(engine, image, "sh", "-c", script, kernel)
 
     report = report_of("verify", name, "--set", "cuda=on", "--image", image, "--no-devices", cwd=tmp_path)
-    assert {check["name"] for check in report["checks"] if check["status"] != "skipped"} == {"nosetests --version"}
+    ran = {check["name"] for check in report["checks"] if check["status"] != "skipped"}
+    assert ran == {"contents", "nosetests --version"}
 
 
 def test_the_standin_refuses_a_recipe_without_the_llvm_flag(engine, tmp_path):
