@@ -30,7 +30,7 @@ from envgen.reports.files import ReportFiles
 from envgen.run.running import Container, running
 from envgen.sbom import bill_of_materials
 from envgen.session import Session
-from envgen.verify import install, verdict
+from envgen.verify import install
 from envgen.verify.report import Report
 from envgen.verify.verdict import DeviceChoice
 
@@ -100,7 +100,7 @@ def verify_image(
 
     def work(session: Session) -> Report:
         if image is None:
-            return verdict.verify_image(session, None, devices)
+            return install.verify_own_image(session, devices)
         return install.verify_given_image(session, image, devices, locked=locked, checks_only=checks_only)
 
     return Session(_loaded(profile), offline=offline).run(work)
@@ -137,9 +137,17 @@ def open_container(
     return running(Session(_loaded(profile)), image, devices, life)
 
 
-def push_image(profile: ProfileLike, registry: str | None = None, *, devices: DeviceChoice = _ALL_DEVICES) -> Pushed:
+def push_image(
+    profile: ProfileLike,
+    registry: str | None = None,
+    *,
+    unverified: bool = False,
+    allow_restricted: bool = False,
+    devices: DeviceChoice = _ALL_DEVICES,
+) -> Pushed:
     """`envgen push`. An image that fails a check is not pushed, and the result then has no `reference`."""
-    return push_profile(_loaded(profile), registry, devices=devices)
+    loaded = _loaded(profile)
+    return push_profile(loaded, registry, devices=devices, unverified=unverified, allow_restricted=allow_restricted)
 
 
 def pull_image(
@@ -162,9 +170,11 @@ def create_bundle(
     return create.create_bundle(_loaded(profile), Path(output), locked=locked, offline=offline)
 
 
-def load_bundle(bundle: StrPath, directory: StrPath = ".", *, force: bool = False) -> load.LoadedBundle:
+def load_bundle(
+    bundle: StrPath, directory: StrPath = ".", *, force: bool = False, trust: bool = False
+) -> load.LoadedBundle:
     """`envgen bundle load`."""
-    return load.load_bundle(Path(bundle), Path(directory), force=force)
+    return load.load_bundle(Path(bundle), Path(directory), force=force, trust=trust)
 
 
 def diff_packages(old: StrPath | diff.Side, new: StrPath | diff.Side, *, offline: bool = False) -> list[Change]:

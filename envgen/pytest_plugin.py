@@ -6,7 +6,7 @@ pytest loads this in every run wherever envgen is installed, so the rest of envg
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -114,10 +114,14 @@ def _image(request: pytest.FixtureRequest, wanted: _Wanted) -> _Image:
 
 def _prepare(config: pytest.Config, name: str, directory: Path, wanted: _Wanted) -> _Image | str:
     from envgen.api import build_image, verify_image
+    from envgen.build.lookup import NotBuiltError
     from envgen.cli.display import Lines
     from envgen.errors import BuildError, EnvgenError
     from envgen.profile.load import find_profile, load_profile
     from envgen.progress import listening
+    from envgen.session import Session
+    from envgen.verify.install import verify_own_image
+    from envgen.verify.verdict import DeviceChoice
 
     overrides = {key: str(value) for key, value in (wanted.set or {}).items()}
     try:
@@ -125,6 +129,9 @@ def _prepare(config: pytest.Config, name: str, directory: Path, wanted: _Wanted)
         with listening(Lines(verbose=False)):
             if reference := config.getoption("envgen_image"):
                 return _Image(profile, verify_image(profile, reference))
+            with suppress(NotBuiltError):  # one that was pulled or loaded will do
+                found = Session(profile).run(lambda session: verify_own_image(session, DeviceChoice(), reuse=True))
+                return _Image(profile, found)
             return _Image(profile, build_image(profile, locked=config.getoption("envgen_locked")))
     except EnvgenError as error:
         return f"{error}\n  full log: {error.log}" if isinstance(error, BuildError) and error.log else str(error)

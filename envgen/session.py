@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from envgen.errors import from_os_error
 from envgen.profile.model import Profile
+from envgen.profile.trust import require_trust
 from envgen.store import Store
 from envgen.tasks import scope, spawn
 
@@ -27,6 +28,8 @@ _PULSE = 5  # seconds between checks that the engine still answers
 class Session:
     def __init__(self, profile: Profile | None = None, *, offline: bool = False, store: Store | None = None) -> None:
         self._profile, self.offline, self.store = profile, offline, store or Store()
+        if profile:
+            require_trust(profile, self.store)
         self._hold: BinaryIO | None = None
         self._guard = threading.RLock()
         self._engine: Engine | None = None

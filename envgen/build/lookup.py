@@ -120,7 +120,8 @@ def _is_original(session: Session, image: Inspected) -> bool:
     """Whether its last step is envgen's: the layer with the lock, or the label that ends a Dockerfile's build."""
     if is_unchanged(session, image):
         return True
-    last = next(iter(session.engine.api.history(image["Id"])), {}).get("CreatedBy", "")
+    history = session.engine.api.history(image["Id"])
+    last = history[0].get("CreatedBy", "") if history else ""
     return "LABEL" in last and f"{INPUTS_LABEL}={_label(image)}" in last.replace('"', "")
 
 
@@ -168,27 +169,28 @@ def _changes(session: Session, image: Inspected, files: LocalFiles, entry: Entry
         yield "it is not an image as envgen built it"
         return
     before, now = _carried_settings(session, image), yaml.safe_load(profile_yaml(profile, file_name))
-    found = [
-        _changed_key(key, before.get(key), now.get(key)) for key in now | before if before.get(key) != now.get(key)
-    ]
+    found = [_changed_key(key, before.get(key), now.get(key)) for key in _differing(before, now)]
     if entry and (earlier := carried_entry(session, image)) and earlier != entry:
         found += [f"the lock: {change}" for change in changes(earlier, entry)] or ["the lock has changed"]
     digests = session.store.recall("copied", image["Id"].removeprefix("sha256:"), dict[str, str])
     if digests is not None:
         current = _digests(profile, files)
-        for path in sorted(path for path in digests | current if digests.get(path) != current.get(path)):
-            found.append(
-                f"{path} {'is gone' if path not in current else 'has changed' if path in digests else 'is new'}"
-            )
+        for path in sorted(_differing(digests, current)):
+            how = "is gone" if path not in current else "has changed" if path in digests else "is new"
+            found.append(f"{path} {how}")
     if not found and entry:
         found.append(f"something has changed in: {', '.join(map(os.path.relpath, image_files(profile)))}")
     yield from found or ["its lock is another"]
 
 
+def _differing(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [key for key in now | before if before.get(key) != now.get(key)]
+
+
 def _changed_key(key: str, before: object, now: object) -> str:
     if isinstance(before, dict) or isinstance(now, dict):
         old, new = (table if isinstance(table, dict) else {} for table in (before, now))
-        return f"`{key}` has changed: {', '.join(name for name in new | old if old.get(name) != new.get(name))}"
+        return f"`{key}` has changed: {', '.join(_differing(old, new))}"
     if key in ("apt", "conda", "pip", "constraints"):
         had, has = (specs if isinstance(specs, list) else [] for specs in (before, now))
         moves = [f"+{spec}" for spec in has if spec not in had] + [f"-{spec}" for spec in had if spec not in has]

@@ -23,6 +23,7 @@ from envgen.cli.output import JsonFlag, print_json, print_table
 from envgen.cli.registry import RegistryName
 from envgen.cli.reports import print_failure, print_report, required_devices
 from envgen.errors import EnvgenError
+from envgen.reports.wording import unmet
 
 if TYPE_CHECKING:
     from envgen.build.many import Outcome
@@ -81,14 +82,14 @@ def build(
     names = expand_profiles(profiles)
     if len(names) == 1:
         report = build_profile(open_profile(names[0], route, sets, base, platform, trust), options)
-        raise typer.Exit(print_report(report, as_json, required))
+        raise typer.Exit(print_report(report, as_json, unmet(report, required)))
     outcomes, codes = [], []
     for outcome in build_many(names, options, lambda name: open_profile(name, route, sets, base, platform, trust)):
         outcomes.append(outcome)
         if isinstance(outcome.result, EnvgenError):
             codes.append(_print_error(outcome.profile, outcome.result, as_json))
         else:
-            codes.append(print_report(outcome.result, as_json, required))
+            codes.append(print_report(outcome.result, as_json, unmet(outcome.result, required)))
     if not as_json:
         _print_overview(outcomes)
     raise typer.Exit(max(codes))

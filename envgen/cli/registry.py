@@ -21,6 +21,7 @@ from envgen.cli.options import (
 from envgen.cli.output import JsonFlag, print_error
 from envgen.cli.reports import print_report, required_devices
 from envgen.errors import EnvgenError
+from envgen.reports.wording import unmet
 
 RegistryName = Annotated[
     str | None,
@@ -50,7 +51,10 @@ def push(
     trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Publish a built image under the hash of its inputs, with its verdict. Exits 1 if a check fails, 3 if none can run."""
+    """Publish the image under the hash of its inputs, with its verdict.
+
+    Exits 1 if a check fails, 3 if none can run.
+    """
     from envgen.registry.push import push_profile
     from envgen.verify.verdict import DeviceChoice
 
@@ -93,6 +97,5 @@ def pull(
     pulled = pull_profile(loaded, registry, tag=tag, locked=locked, verify=not no_verify, devices=devices)
     if not as_json:
         print(f"pulled {pulled.reference} (published as {pulled.published.state})")
-    raise typer.Exit(
-        print_report(pulled.report, as_json, required, reference=pulled.reference, published=pulled.published)
-    )
+    more = {"reference": pulled.reference, "published": pulled.published}
+    raise typer.Exit(print_report(pulled.report, as_json, unmet(pulled.report, required), **more))

@@ -28,8 +28,11 @@ def required_devices(names: Sequence[str] | None) -> list[str]:
     return wanted
 
 
-def print_report(report: Report, as_json: bool, required: Sequence[str] = (), **more: object) -> int:
-    """Print a verdict, and return the exit code for it. `more` are further keys for the JSON."""
+def print_report(report: Report, as_json: bool, unmet: Sequence[EnvgenError] = (), **more: object) -> int:
+    """Print a verdict, and return its exit code.
+
+    `unmet` are the errors for checks that had to run and did not. `more` are further keys for the JSON.
+    """
     if as_json:
         from msgspec.structs import asdict
 
@@ -54,7 +57,7 @@ def print_report(report: Report, as_json: bool, required: Sequence[str] = (), **
         print_warning(f"{report.profile} is unverified: nothing was verified")
     if report.differences == () and not as_json:
         print(f"{printable(report.profile)}: reproducible; a second build gave the same image")
-    errors = [*wording.unmet(report, required), *([_irreproducible(report)] if report.differences else [])]
+    errors = [*unmet, *([_irreproducible(report)] if report.differences else [])]
     for error in errors:
         print_error(error)
     _summarise(report, errors)

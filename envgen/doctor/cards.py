@@ -13,7 +13,7 @@ from envgen.profile.model import Profile
 
 
 def without_too_new_cards(profile: Profile, access: Access, device_id: int | None) -> Access:
-    """`access` with only the cards that the stack can use. If there is none, CUDA is absent, and the reason says why."""
+    """`access` with only the cards that the stack can use. With none, CUDA is absent, for that reason."""
     cards = [gpu for gpu in read_nvidia().gpus if device_id in (None, gpu.index)]
     if not cards:
         return access

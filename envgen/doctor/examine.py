@@ -54,9 +54,7 @@ def _here(contents: Contents | None, root: Path) -> Iterator[Finding]:
     info: dict[str, Any] = {}
     local = True
     try:
-        # Asking the engine about itself involves no profile.
-        session = Session(profile or Profile(name="doctor", path="", route="", platform=""))
-        info, local = session.run(lambda session: (session.engine.info, session.engine.is_local))
+        info, local = Session().run(lambda session: (session.engine.info, session.engine.is_local))
         yield machine.engine_finding(info, profile)
     except MachineError as error:
         yield Finding("engine", "problem", error.cause, error.fix)
@@ -73,9 +71,10 @@ def _here(contents: Contents | None, root: Path) -> Iterator[Finding]:
         yield machine.toolkit_finding(info, contents)
     if contents is None and nvidia.gpus:
         yield from _built_ins(nvidia)
-    for name, source in profile.sources.items() if profile else ():
-        if not (source.path or source.archive or source.git):
-            yield Finding("source", "warning", f"{name} must be supplied: {source.supplied}", f"add --set {name}=PATH")
+    if profile:
+        for name in profile.unsupplied:
+            text = f"{name} must be supplied: {profile.sources[name].supplied}"
+            yield Finding("source", "warning", text, f"add --set {name}=PATH")
 
 
 def _inventory(nvidia: Nvidia, root: Path) -> Iterator[Finding]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
@@ -24,13 +23,13 @@ class IgnoreFile:
         lines = _patterns(path)
         self._matcher = PatternMatcher(lines)
         self._exceptions: list[Pattern] = [pattern for pattern in self._matcher.patterns if pattern.exclusion]
-        if self._prefix.parts and self._matcher.matches(str(self._prefix)) and not self.reaches_into(""):
+        if self._prefix.parts and self.ignores("") and not self.reaches_into(""):
             # The profile names the directory, so what leaves out all of it does not apply.
-            whole = [line for line in lines if PatternMatcher([line]).matches(str(self._prefix))]
+            whole = [line for line in lines if _matches(PatternMatcher([line]), self._prefix)]
             self._matcher = PatternMatcher([line for line in lines if line not in whole])
 
     def ignores(self, name: str) -> bool:
-        return bool(self._matcher.matches(str(self._prefix / name)))
+        return _matches(self._matcher, self._prefix / name)
 
     def reaches_into(self, directory: str) -> bool:
         """Whether a `!` line names something below an ignored directory."""
@@ -46,12 +45,16 @@ class IgnoreFile:
         )
 
 
+def _matches(matcher: PatternMatcher, path: Path) -> bool:
+    return matcher.matches(str(path))  # type: ignore[arg-type]  # it takes text, whatever its stub says
+
+
 def _patterns(path: Path) -> Sequence[str]:
     patterns = []
     for number, line in enumerate(read_text(path, limit=_LIMIT).split("\n"), 1):
         if (pattern := line.strip()) and not pattern.startswith("#"):
             try:
-                PatternMatcher([pattern]).matches(os.curdir)
+                _matches(PatternMatcher([pattern]), Path())
             except re.error as error:
                 cause = f"{pattern!r} is not a pattern: {error.msg}"
                 raise InputError(cause, where=f"{path}:{number}", fix="check its brackets") from None

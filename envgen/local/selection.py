@@ -70,7 +70,8 @@ class Selection:
 
     def _below(self, folder: str, secret: bool = False) -> tuple[list[Item], bool]:
         """The inputs in a directory, and whether envgen's own files were there too."""
-        items, had_outputs = [], False
+        items: list[Item] = []
+        had_outputs = False
         for child in sorted(set(os.listdir(self.origin / folder)) - {BYTECODE}, key=os.fsencode):
             with suppress(FileNotFoundError):  # an editor's temporary file has gone again
                 found = self._child(posixpath.join(folder, child), secret)

@@ -43,6 +43,15 @@ def detail(check: CheckResult) -> str:
     return check.reason if check.status != "passed" else "; ".join(filter(None, [measured, check.reason]))
 
 
+def nothing_checked(report: Report) -> MachineError | None:
+    """The error for a profile that has checks, none of which could run."""
+    if not report.own_checks or any(check.status != "skipped" for check in report.own_checks):
+        return None
+    return MachineError(
+        f"nothing was checked, since no check of {report.profile} can run: {report.own_checks[0].reason}"
+    )
+
+
 def unmet(report: Report, required: Sequence[str]) -> list[MachineError]:
     """An error for each device of --require on which no check ran."""
     errors = []

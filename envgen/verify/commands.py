@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from envgen import shell
 from envgen.archives import Entry, bytes_entry, directory, path_entries
-from envgen.errors import InputError, redact
+from envgen.credentials import redact
+from envgen.errors import InputError
 from envgen.profile.model import Check, Profile
+from envgen.profile.rules import MAX_VALUE
 from envgen.verify.pattern import holds_pattern
 from envgen.verify.report import CheckResult
 from envgen.verify.target import PYTHON, Process, Target, decode_result
@@ -23,8 +27,6 @@ sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 from envgen_probes.util_test import *
 """
 _RESULTS = "comparisons"
-# For a script that names no interpreter: any line that fails, fails it, and with bash so does any part of a pipe.
-_STRICT_SHELL = 'if command -v bash > /dev/null; then exec bash -e -o pipefail "$0"; fi; exec sh -e "$0"'
 _TIME_TO_MATCH = 2.0
 """Seconds that `stdout` gets even if the command used up its timeout."""
 
@@ -60,7 +62,7 @@ def run_command(check: Check, folder: str, target: Target) -> CheckResult:
         env["PYTHONOPTIMIZE"] = ""  # which would turn the script's asserts off
         process = target.start(_script_command(Path(check.script)), folder, env)
     else:
-        process = target.start(check.command or "", None, env)
+        process = target.start(_line_command(check.command or "", target), None, env)
     process.finish(check.timeout)
     seconds_left = check.timeout - (time.monotonic() - start)
     compared = _comparisons(folder, target) if check.script else []
@@ -80,12 +82,28 @@ def run_command(check: Check, folder: str, target: Target) -> CheckResult:
     )
 
 
+def _line_command(command: str | Sequence[str], target: Target) -> str | Sequence[str]:
+    if isinstance(command, str) and target.has_sh:
+        return [*shell.ANY_SH, shell.strict(command, check=True)]
+    return command
+
+
 def _script_command(script: Path) -> list[str]:
     name = f"./{script.name}"
     if script.suffix.lower() == ".py":
         return [PYTHON, name]
+    if (commands := _bare_commands(script)) is not None:
+        return [*shell.ANY_SH, shell.strict(commands, check=True)]
     with script.open("rb") as stream:
-        return [name] if stream.read(2) == b"#!" else ["sh", "-c", _STRICT_SHELL, name]
+        return [name] if stream.read(2) == b"#!" else [*shell.ANY_SH, f". {shlex.quote(name)}"]
+
+
+def _bare_commands(script: Path) -> str | None:
+    """The text of a script that names no interpreter, which is run as a `command` is, if it fits in an argument."""
+    if script.stat().st_size > MAX_VALUE:
+        return None
+    text = script.read_text(encoding="utf-8", errors="replace")
+    return None if text.startswith("#!") or "\ufffd" in text or "\0" in text else text
 
 
 def _comparisons(folder: str, target: Target) -> list[dict[str, Any]]:

@@ -48,6 +48,8 @@ def host_target(python: str, access: Access) -> Iterator[Target]:
 
 
 class _Host(Target):
+    has_sh = os.name == "posix"
+
     def __init__(self, python: str, root: str, access: Access) -> None:
         self.root, self.access, self._python = root, access, python
         self.processes: list[subprocess.Popen[bytes]] = []

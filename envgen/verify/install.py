@@ -1,4 +1,4 @@
-"""Holding an install that envgen may not have made, an image or an interpreter, to a profile."""
+"""`envgen verify`: the profile's own image; or any image or interpreter, which is also held to the profile."""
 
 from __future__ import annotations
 
@@ -7,14 +7,24 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from envgen.errors import InputError, MachineError
+from envgen.profile.trust import require_trust
 from envgen.verify.report import CONTENTS, Report, make_report
-from envgen.verify.verdict import DeviceChoice, device_access
+from envgen.verify.verdict import DeviceChoice, access_for_checks, device_access, verdict
 
 if TYPE_CHECKING:
     from envgen.lock.model import Entry
     from envgen.profile.model import Profile
     from envgen.session import Session
     from envgen.verify.target import Target
+
+
+def verify_own_image(session: Session, choice: DeviceChoice, *, reuse: bool = False) -> Report:
+    """The image of the profile as it now stands. With `reuse`, a verdict that still holds will do."""
+    from envgen.build.lookup import find_image
+
+    session.engine.sweep()
+    image = find_image(session)
+    return replace(verdict(session, image.id, choice, reuse=reuse, network=not session.offline), tag=image.tag)
 
 
 def verify_given_image(
@@ -26,7 +36,8 @@ def verify_given_image(
     _refuse_empty(reference, "--image")
     lock = _lock_to_hold(session, locked=locked, checks_only=checks_only)
     image = _image_id(session, reference)
-    access = device_access(session.profile, choice, session)
+    # What cards a stranger's build can use is not known.
+    access = (device_access if checks_only else access_for_checks)(session.profile, choice, session)
     with container_target(session, image, access, network=not session.offline) as target:
         report = _report(session.profile, target, image, lock, checks_only=checks_only)
     return replace(report, tag=reference)
@@ -43,7 +54,9 @@ def verify_interpreter(
         cause = "envgen cannot take the network away from an interpreter on this machine"
         raise InputError(cause, where="--offline", fix="drop --offline: with --python, envgen itself fetches nothing")
     lock = _lock_to_hold(session, locked=locked, checks_only=checks_only)
-    with host_target(python, device_access(session.profile, choice)) as target:
+    require_trust(session.profile, session.store, on_host=True)
+    access = (device_access if checks_only else access_for_checks)(session.profile, choice)
+    with host_target(python, access) as target:
         return _report(session.profile, target, None, lock, checks_only=checks_only)
 
 

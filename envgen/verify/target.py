@@ -140,6 +140,8 @@ class Target(ABC):
 
     root: str
     access: Access
+    has_sh: bool = True
+    """False on Windows, where a shell line is cmd's."""
 
     @abstractmethod
     def put(self, entries: Iterable[Entry]) -> None:

@@ -6,7 +6,7 @@ import os
 
 from msgspec import Struct
 
-from envgen.errors import redact
+from envgen.credentials import redact
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
