@@ -35,13 +35,17 @@ class Context:
     """Those of `files` that are the directories of sources."""
 
     def add(self, path: str, *, source: bool = False) -> str:
-        """Take in a user's file or directory, under a name that needs no quoting."""
-        safe = re.sub(r"[^\w.+-]", "_", file_name(path), flags=re.ASCII)
-        name = f"envgen/files/{sum(isinstance(item, Path) for item in self.files.values()) + 1}/{safe}"
+        """Take in a user's file or directory, and give a pattern for it that needs no quoting.
+
+        It keeps its name, since that is the one it gets if it is copied into a directory.
+        """
+        folder = f"envgen/files/{sum(isinstance(item, Path) for item in self.files.values()) + 1}"
+        own_name = Path(path).name or "root"
+        name = f"{folder}/{own_name}"
         self.files[name] = Path(path)
         if source:
             self.sources.add(name)
-        return name
+        return f"{folder}/{re.sub(r'[^A-Za-z0-9_.+-]+', '*', own_name)}"
 
     def selections(self, hashed: LocalFiles | None = None) -> dict[str, Selection]:
         """What is taken of each of the user's files and directories: as it is now, or as it was `hashed`."""

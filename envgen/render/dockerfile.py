@@ -12,7 +12,7 @@ from envgen.debian.sources import SNAPSHOTS
 from envgen.fetch.settings import default_conda_channel
 from envgen.lock.model import Entry, SourcePin
 from envgen.lock.request import source_pins
-from envgen.profile.model import Copy, Link, Profile
+from envgen.profile.model import Link, Profile
 from envgen.render import quoting
 from envgen.render.context import Context, record_files
 from envgen.render.installs import index_options, installs
@@ -84,7 +84,7 @@ def standalone(profile: Profile, entry: Entry | None) -> Context:
         toolchain_env=quoting.assignments(layout.toolchain_env(profile), known),
         builds=[_stage(profile, name, pins, context) for name in profile.builds],
         links=[_link(link) for link in profile.links],
-        copies=[_copy(copy, context) for copy in profile.copy],
+        copies=[quoting.copy_arguments(context.add(copy.origin), copy.to) for copy in profile.copy],
         env=quoting.assignments(layout.profile_env(profile.env, profile.paths), known),
         steps=_run_lines(profile.run, layout.run_shell(profile)),
         run_shell=layout.run_shell(profile),
@@ -103,12 +103,6 @@ def _run_lines(steps: Sequence[str], runner: Sequence[str]) -> list[str]:
 
 def _link(link: Link) -> str:
     return f"mkdir -p {word(posixpath.dirname(link.to))} && ln -sf {layout.shell_pattern(link.origin)} {word(link.to)}"
-
-
-def _copy(copy: Copy, context: Context) -> str:
-    name, own = context.add(copy.origin), file_name(copy.origin)
-    renamed = copy.to.endswith("/") and not os.path.isdir(copy.origin) and file_name(name) != own
-    return quoting.copy_arguments(name, copy.to + own if renamed else copy.to)
 
 
 def _stage(profile: Profile, name: str, pins: dict[str, SourcePin], context: Context) -> _Stage:

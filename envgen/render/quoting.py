@@ -30,8 +30,8 @@ def array(words: Iterable[str]) -> str:
 
 
 def copy_arguments(source: str, destination: str) -> str:
-    """COPY expands variables and quotes even in its JSON form."""
-    if re.fullmatch(r"[\w./+-]+", source + destination, re.ASCII):
+    """`source` is from `Context.add`. COPY expands variables and quotes even in its JSON form."""
+    if re.fullmatch(r"[\w./+-]+", destination, re.ASCII):
         return f"{source} {destination}"
     return array([source, re.sub(r"""(["'$\\])""", r"\\\1", destination)])
 
