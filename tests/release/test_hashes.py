@@ -3,16 +3,9 @@
 Every value is the tag that the release's `pull` asked for.
 """
 
-import http.server
-import json
-import re
-import threading
-
 import pytest
 
-import envgen
-
-pytestmark = [pytest.mark.engine, pytest.mark.usefixtures("empty_store")]
+pytestmark = pytest.mark.usefixtures("empty_store")
 
 # By name, route and --set. Only a deliberate edit of a built-in profile or of its lock may change its rows.
 BUILT_IN = {
@@ -67,51 +60,6 @@ BY_FILE_NAME = {
     "My Env_v2.0": "my-env_v2.0:a10907f02bd348b0807a44ea4ee2372e7764afc41337d0d2e36f569a44697bbe",
     "größe": "gr-e-d353a267:b88ac72f31e6ea119deb055516d8f6de541d6a5359d3e90d9334073a695a6ae6",
 }
-
-
-class EmptyRegistry(http.server.BaseHTTPRequestHandler):
-    """Has no image, and notes in its server's `asked` each one that is looked for."""
-
-    def log_message(self, *args):
-        pass
-
-    def do_GET(self):
-        wanted = re.fullmatch(r"/v2/team/(.+)/manifests/(.+)", self.path)
-        if wanted:
-            self.server.asked.add(f"{wanted[1]}:{wanted[2]}")
-        body = json.dumps({"errors": [{"code": "MANIFEST_UNKNOWN", "message": "manifest unknown"}]} if wanted else {})
-        self.send_response(404 if wanted else 200)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body.encode())
-
-    def do_HEAD(self):
-        self.do_GET()
-
-    def handle(self):
-        # The engine tries TLS first, and would wait for an answer to a greeting that holds no line end.
-        if self.rfile.peek(1)[:1].isalpha():
-            super().handle()
-
-
-@pytest.fixture(scope="module")
-def looked_for():
-    """A function from a profile and its `ROUTE NAME=VALUE…` to every NAME:TAG that `pull` asks a registry for."""
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), EmptyRegistry) as server:
-        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
-
-        def pull(profile, route="binary", *settings):
-            overrides = {"platform": "linux/amd64"} | dict(setting.split("=", 1) for setting in settings)
-            server.asked = set()
-            with pytest.raises(envgen.MachineError):
-                loaded = envgen.load_profile(profile, route=route, overrides=overrides)
-                envgen.pull_image(loaded, f"127.0.0.1:{server.server_port}/team")
-            return server.asked
-
-        yield pull
-        server.shutdown()
 
 
 @pytest.mark.parametrize("build", BUILT_IN)
