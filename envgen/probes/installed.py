@@ -46,6 +46,11 @@ def list_directory(path):
         return []
 
 
+def holds_module(folder, name):
+    # type: (str, str) -> bool
+    return any(file.startswith(name + ".") and file.endswith(MODULE_ENDINGS) for file in list_directory(folder))
+
+
 def search_path():
     # type: () -> list[str]
     folders = []  # type: list[str]
@@ -119,11 +124,8 @@ class Copy:
 
     def has_module(self, name):
         # type: (str) -> bool
-        path = os.path.join(self.folder, name)
-        if os.path.isdir(path) or os.path.isfile(path + ".py"):
-            return True
-        files = list_directory(self.folder)
-        return any(file.startswith(name + ".") and file.endswith(MODULE_ENDINGS) for file in files)
+        """Whether its directory has that module's code. An editable install has at most data there."""
+        return holds_module(os.path.join(self.folder, name), "__init__") or holds_module(self.folder, name)
 
     def is_gone(self):
         # type: () -> bool

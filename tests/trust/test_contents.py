@@ -78,6 +78,9 @@ def environment(tmp_path_factory):
     with zipfile.ZipFile(site / "zipped-1.0.egg", "w") as egg:
         egg.writestr("EGG-INFO/PKG-INFO", metadata("zipped", "1.0"))
     write(source / "editable.egg-info/PKG-INFO", metadata("editable", "0.1"))
+    write(site / "linked-0.1.dist-info/METADATA", metadata("linked", "0.1"))
+    write(site / "linked/data.txt")
+    write(source / "linked/__init__.py")
     write(site / "paths.pth", f"{later}\n{source}\n{site / 'zipped-1.0.egg'}\n")
 
     install(site, "twice", "1.0")
@@ -123,7 +126,7 @@ def test_t17_the_wrong_python_fails_and_both_versions_are_named(tmp_path):
 
 
 def test_t17_packages_match_however_they_were_installed(environment, tmp_path):
-    write(tmp_path / "requirements.txt", "flat==1.0\nzipped==1.0\neditable==0.1\n")
+    write(tmp_path / "requirements.txt", "flat==1.0\nzipped==1.0\neditable==0.1\nlinked==0.1\n")
     write(tmp_path / "numpy-1.18.5-py3-none-any.whl")
     text = """
         python: '>=3.10,<4'
