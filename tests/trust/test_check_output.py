@@ -152,6 +152,7 @@ def test_two_files_of_one_name_are_refused(tmp_path):
     assert "the same name" in envgen("verify", path, "--python", sys.executable, code=2).stderr
 
 
+@pytest.mark.slow
 def test_checks_do_not_run_without_their_mount(small, tmp_path):
     path = small_profile(tmp_path, f"mounts: ['{tmp_path}/none:/data']\nchecks: [{{command: '! grep -r bad /data'}}]")
     assert "not on this machine" in envgen("verify", path, "--image", api.load_profile(small).tag, code=3).stderr

@@ -241,7 +241,7 @@ def test_t17_python_in_a_command_is_the_interpreter_under_test(tmp_path):
     verify(tmp_path, "checks: [{command: python -c 'import nothing_here'}]", tmp_path / "bin/python-new", code=1)
 
 
-@pytest.mark.parametrize("version", ["2.7", "3.6"])
+@pytest.mark.parametrize("version", ["2.7", pytest.param("3.6", marks=pytest.mark.slow)])
 def test_t17_an_old_python_is_compared_too(tmp_path, version):
     python = next(Path.home().glob(f".pyenv/versions/{version}.*/bin/python"), shutil.which(f"python{version}"))
     if not python or subprocess.run([python, "-c", ""], capture_output=True).returncode:
