@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from envgen.profile.pip_rules import carried_over
 from envgen.profile.specs import apt_name, conda_name, pip_name
 
 Tree = dict[Any, Any]
@@ -17,6 +18,11 @@ _NAMED: dict[str, Callable[[str], str]] = {
     "pip": pip_name,
     "constraints": pip_name,
     "no_binary": pip_name,
+    "only_binary": pip_name,
+    "require_hashes": pip_name,
+    "pip_hashes": pip_name,
+    "trusted_hosts": str,
+    "overruled_indexes": str,
     "devices": str,
     "mounts": str,
     "find_links": str,
@@ -28,7 +34,7 @@ _REVISIONS = ("tag", "branch", "commit")
 
 def merge(parent: Tree, child: Tree) -> Tree:
     """Packages replace those of the same name, steps and checks add up, and anything else in `child` wins."""
-    merged = dict(parent)
+    merged: Tree = parent | carried_over(parent, child)
     for key, value in child.items():
         old = merged.pop(key, None)  # so that the key remembers the child's line
         if old is None:

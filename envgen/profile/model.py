@@ -110,10 +110,16 @@ class Settings(Record, frozen=True, kw_only=True):
     pip: Annotated[Texts, "PyPI packages as pip writes them, URLs of wheels, or paths of wheels."] = ()
     constraints: Annotated[Texts, "Bounds on pip packages that apply only if something needs them."] = ()
     no_binary: Annotated[Texts, "pip packages to build from their sdist even if there is a wheel."] = ()
+    only_binary: Annotated[Texts, "pip packages that must come as a wheel, or :all:."] = ()
+    prereleases: Annotated[bool, "Whether any pip package may be a pre-release, as with pip's --pre."] = False
+    require_hashes: Annotated[Texts, "pip packages, or :all:, that with all they need must have == and --hash."] = ()
+    pip_hashes: Annotated[Texts, "NAME==VERSION --hash=… for pip packages that are asked for without hashes."] = ()
     pip_index: Annotated[dict[str, str], "The index to take one pip package from, by package name."] = {}
     index_url: Annotated[str | None, "The index for pip packages, instead of the user's own."] = None
     extra_index_urls: Annotated[Texts, "More indexes for pip packages."] = ()
     find_links: Annotated[Texts, "Pages or directories that list wheels."] = ()
+    no_index: Annotated[bool, "Whether pip packages come from `find_links`, URLs and paths alone."] = False
+    trusted_hosts: Annotated[Texts, "Hosts of pip packages whose certificates are not checked: HOST[:PORT]."] = ()
     toolchain: Annotated[Toolchain, "What source builds and sdists need. None of it reaches the image."] = Toolchain()
     sources: Annotated[dict[str, Source], "Source code and installers, by name. --set NAME=… moves one."] = {}
     builds: Annotated[dict[str, Build], "Source builds, by name, in order. Each sees what the earlier kept."] = {}
@@ -170,6 +176,8 @@ class Profile(Settings, frozen=True, kw_only=True):
     tested: dict[str, str] = {}
     parents: Texts = ()
     """The files that it extends, nearest first."""
+    overruled_indexes: Texts = ()
+    """The `file:line` of each --index-url that another one contradicts. No new lock is made while there is one."""
     places: dict[str, str] = {}
     """`file:line` by key and text, such as "pip numpy"."""
     included: Texts = ()

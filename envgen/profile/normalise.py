@@ -8,7 +8,8 @@ from pathlib import Path
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Text
 from envgen.profile.merge import Tree
-from envgen.profile.requirements import anchor_pip, read_requirements
+from envgen.profile.pip_rules import check_formats, displaced_hashes
+from envgen.profile.requirements import SWITCHES, Values, anchor_pip, read_requirements
 from envgen.profile.specs import clean_apt, clean_conda, conda_name, pip_name, rejoin
 from envgen.urls import is_url
 
@@ -27,11 +28,14 @@ def normalise(keys: Tree, directory: Path) -> Tree:
     keys = _packages(keys, directory)
     if "toolchain" in keys:
         keys["toolchain"] = _packages(keys["toolchain"], directory)
-    own = set(map(pip_name, keys.get("pip", [])))
+    from_files: Values = {}
     for name in keys.pop("requirements", []):
-        for key, values in read_requirements(Path(existing(anchor(name)))).items():
-            wanted = [value for value in values if key != "pip" or pip_name(value) not in own]
-            keys[key] = keys.get(key, wanted[-1]) if key == "index_url" else keys.get(key, []) + wanted
+        values = read_requirements(Path(existing(anchor(name))), earlier=from_files)
+        if len(values.get("index_url", [])) > len(from_files.get("index_url", [])):
+            keys.setdefault("index_url", values["index_url"][-1])
+        from_files = values
+    keys = _with_requirements(keys, from_files)
+    check_formats(keys)
     if python := [spec for spec in keys.get("conda", []) if conda_name(spec) == "python"]:
         if "python" in keys:
             raise InputError("python is given twice", where=python[0].where, fix="keep the `python` key only")
@@ -59,6 +63,23 @@ def existing(path: Text) -> Text:
     return path
 
 
+def _with_requirements(keys: Tree, from_files: Values) -> Tree:
+    """`keys` with what their requirements files say. A package under `pip` replaces the files' of that name."""
+    keys = dict(keys)
+    own = set(map(pip_name, keys.get("pip", [])))
+    if hashes := displaced_hashes(from_files.get("pip", []), keys.get("pip", [])):
+        keys["pip_hashes"] = keys.get("pip_hashes", []) + hashes
+    for key, values in from_files.items():
+        if key == "index_url":
+            others = [url for url in values if url.rstrip("/") != keys[key].rstrip("/")]
+            keys["overruled_indexes"] = [url.saying(url.where) for url in others]
+        elif key in SWITCHES:
+            keys[key] = True
+        else:
+            keys[key] = keys.get(key, []) + [value for value in values if key != "pip" or pip_name(value) not in own]
+    return keys
+
+
 def _word(text: Text) -> Text:
     return text.saying(text.strip().lower())
 
@@ -69,7 +90,7 @@ def _check(check: Tree) -> Tree:
 
 def _packages(keys: Tree, directory: Path) -> Tree:
     keys = dict(keys)
-    for key in keys.keys() & {"apt", "conda", "pip", "constraints"}:
+    for key in keys.keys() & {"apt", "conda", "pip", "constraints", "pip_hashes"}:
         clean = clean_apt if key == "apt" else clean_conda if key == "conda" else lambda s: anchor_pip(s, directory)
         keys[key] = [clean(spec) for spec in rejoin(keys[key])]
     return keys

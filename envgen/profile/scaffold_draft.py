@@ -57,6 +57,10 @@ class Draft:
             pip=listed.get("pip", ()),
             constraints=listed.get("constraints", ()),
             no_binary=listed.get("no_binary", ()),
+            only_binary=listed.get("only_binary", ()),
+            prereleases="prereleases" in listed,
+            no_index="no_index" in listed,
+            trusted_hosts=listed.get("trusted_hosts", ()),
             pip_index=self.own_indexes(),
             index_url=next(reversed(listed.get("index_url", ())), None),
             extra_index_urls=listed.get("extra_index_urls", ()),
@@ -65,7 +69,7 @@ class Draft:
 
     def own_indexes(self) -> dict[str, str]:
         """The publisher's index for each build such as +cu118, unless the file says where to look."""
-        if any(self.pip.get(key) for key in ("index_url", "extra_index_urls", "find_links")):
+        if any(self.pip.get(key) for key in ("index_url", "extra_index_urls", "find_links", "no_index")):
             return {}
         indexes = {}
         for spec in self.pip.get("pip", []):

@@ -22,9 +22,13 @@ _SECRET_URL = re.compile(r"://\S*(\?|/t/[\w.-]{8,}/)")
 
 
 def add_requirements(draft: Draft, path: Path, lines: Iterable[Text] | None = None) -> None:
-    found = read_requirements(path, lines=lines, prepare=partial(_prepare, draft))
-    for key, values in found.items():
-        draft.pip[key] = list(dict.fromkeys([*draft.pip.get(key, []), *values]))
+    found = read_requirements(path, lines=lines, prepare=partial(_prepare, draft), earlier=draft.pip)
+    draft.pip = {key: list(dict.fromkeys(values)) for key, values in found.items()}
+    if indexes := found.get("index_url"):
+        for url in draft.pip["index_url"]:
+            if url != indexes[-1]:
+                draft.note(url, "left out: a later --index-url replaces it")
+        draft.pip["index_url"] = indexes[-1:]
     if "find_links" in draft.pip:
         for place in [place for place in draft.pip["find_links"] if not is_url(place) and not os.path.exists(place)]:
             draft.pip["find_links"].remove(place)

@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from envgen.frameworks import frameworks
+from envgen.profile.requirements import SWITCHES
 from envgen.profile.scaffold_draft import Draft, Note, conversion
 from envgen.profile.specs import conda_name, pip_location, pip_name, pypi_name
 from envgen.render.quoting import comment
@@ -43,6 +44,10 @@ def profile_text(draft: Draft, python: str, description: str, directory: Path) -
         pip=_scalars(map(moved, listed("pip", []))),
         constraints=_scalars(map(moved, listed("constraints", []))),
         no_binary=_scalars(listed("no_binary", [])),
+        only_binary=_scalars(listed("only_binary", [])),
+        require_hashes=_scalars(listed("require_hashes", [])),
+        trusted_hosts=_scalars(listed("trusted_hosts", [])),
+        switches=[key for key in SWITCHES if listed(key)],
         index_url=_scalars(listed("index_url", []))[-1] if listed("index_url") else None,
         extra_index_urls=_scalars(listed("extra_index_urls", [])),
         find_links=_scalars(map(relative, listed("find_links", []))),

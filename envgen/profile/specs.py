@@ -15,6 +15,9 @@ _APT = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9.+:~*-]+)?")
 _CONDA = re.compile(r"(?:conda-forge::)?([A-Za-z0-9_][A-Za-z0-9_.-]*)\s*($|[\s=<>!~\[][^\n]*)")
 _PLAIN_PIP = re.compile(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*((==|>=|<=|<|>|!=)[0-9]+(\.[0-9]+)*)?")
 _HASH = re.compile(r"\s+--hash[=\s]\s*(\S+)")
+_URL_HASH = re.compile(r"#(?:.*&)?(md5|sha1|sha224|sha256|sha384|sha512)=([^&]*)")
+_WHEEL = re.compile(r"([^-]+)-([^-]+)-.+\.whl")
+_SDIST = re.compile(r"(.+)-(\d[^-]*)\.(?:zip|tgz|tar\.(?:gz|bz2|xz))")
 _SOURCE_FIX = "put the code under `sources`, and build its wheel under `builds`"
 
 
@@ -56,6 +59,32 @@ def pip_location(spec: str) -> str | None:
     """The URL or path in `name @ location`."""
     found = re.fullmatch(r"[^@;]+@ (.+?)( ; .*)?", split_hashes(spec)[0])
     return found[1] if found else None
+
+
+def distribution_of(file: str) -> tuple[str, str] | None:
+    """The project and the version in the name of a wheel or an sdist."""
+    found = _WHEEL.fullmatch(file) or _SDIST.fullmatch(file)
+    return (pip_name(found[1]), found[2]) if found else None
+
+
+def pinned_version(spec: str) -> str | None:
+    """The one version that a requirement allows, by == or by naming a file."""
+    if location := pip_location(spec):
+        found = distribution_of(file_name(location))
+        return found[1] if found else None
+    exact = re.search(r"===?([\w.!+-]+)(?=$|[,)])", split_hashes(spec)[0].partition(";")[0].strip())
+    return exact[1] if exact else None
+
+
+def marker_of(spec: str) -> str:
+    """The condition after a requirement's semicolon, if any."""
+    return split_hashes(spec)[0].partition(" ; " if pip_location(spec) else ";")[2].strip()
+
+
+def hashes_in_url(spec: str) -> list[str]:
+    """What `#sha256=…` in a requirement's URL states, spelt as the values of --hash are."""
+    found = _URL_HASH.search(pip_location(spec) or "")
+    return [f"{found[1]}:{found[2].lower()}"] if found else []
 
 
 def python_spec(version: str) -> str:
