@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import cached_property, partial
 from pathlib import Path
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from envgen.debian.sources import Repository, apt_network, debian_mirrors
 from envgen.fetch.download import Downloader, Place
 from envgen.fetch.http import DownloadError, Http
+from envgen.fetch.indexes import Index, Listings, ranked_indexes
 from envgen.fetch.settings import (
     CondaSettings,
     Network,
     PipSettings,
     conda_settings,
     default_conda_channel,
-    default_pip_index,
     pip_settings,
 )
 from envgen.lock.model import Package
+from envgen.lock.wheelhouse import local_directory
 from envgen.profile.model import Profile
 from envgen.profile.specs import pip_location, pip_name
 from envgen.store import Store
 from envgen.tasks import gather, spawn
-from envgen.urls import is_url
+from envgen.urls import file_name, is_url
 
 
 class GoneError(DownloadError):
@@ -45,20 +47,52 @@ class Fetcher:
         self._connections: dict[Network, Http] = {}
 
     @cached_property
+    def _profile_pip(self) -> PipSettings:
+        """The profile's indexes. With `own_indexes` and `file_url`, all that is read from it to reach pip packages."""
+        profile = self.profile
+        return PipSettings(
+            index=profile.index_url,
+            extra_indexes=profile.extra_index_urls,
+            find_links=profile.find_links,
+            no_index=profile.no_index,
+            network=Network(insecure_hosts=profile.trusted_hosts),
+        )
+
+    @cached_property
+    def own_indexes(self) -> dict[str, Index]:
+        """The indexes of single packages, from `pip_index`."""
+        urls = {} if self.pip.no_index else self.profile.pip_index
+        return {name: Index(url, in_profile=True) for name, url in urls.items()}
+
+    def file_url(self, location: str) -> str:
+        """The URL for the location in `name @ location`. A hash in it is for envgen to check, and is left out."""
+        return location.partition("#")[0] if is_url(location) else Path(location).as_uri()
+
+    @cached_property
     def pip(self) -> PipSettings:
         """The user's settings, with what the profile says put first."""
-        own, profile = pip_settings(), self.profile
-        named = (*filter(None, [profile.index_url]), *profile.extra_index_urls, *profile.pip_index.values())
-        logins = (*named, *profile.find_links, *own.network.logins)
+        user, profile = pip_settings(), self._profile_pip
+        named = (*filter(None, [profile.index]), *profile.extra_indexes, *self.profile.pip_index.values())
         return PipSettings(
-            index=profile.index_url or own.index,
-            extra_indexes=profile.extra_index_urls + own.extra_indexes,
-            find_links=profile.find_links + own.find_links,
-            no_index=own.no_index and not profile.index_url,
-            network=Network(
-                **{**{key: getattr(own.network, key) for key in Network.__struct_fields__}, "logins": logins}
+            index=profile.index or user.index,
+            extra_indexes=profile.extra_indexes + user.extra_indexes,
+            find_links=profile.find_links + user.find_links,
+            no_index=profile.no_index or (user.no_index and not profile.index),
+            network=replace(
+                user.network,
+                logins=(*named, *profile.find_links, *user.network.logins),
+                insecure_hosts=profile.network.insecure_hosts + user.network.insecure_hosts,
             ),
         )
+
+    @cached_property
+    def indexes(self) -> list[Index]:
+        """Where pip packages are looked for, in order."""
+        return ranked_indexes(self._profile_pip, pip_settings(), no_index=self.pip.no_index)
+
+    @cached_property
+    def listings(self) -> Listings:
+        return Listings(self.http("pip"))
 
     @cached_property
     def conda(self) -> CondaSettings:
@@ -110,34 +144,36 @@ class Fetcher:
             own = [repository.url for repository in self._base_repositories()] if self.profile.base else []
             archive = "debian-security" if package.file.startswith("pool/updates/") else "debian"
             return [f"{url}/{quote(package.file)}" for url in dict.fromkeys(own or debian_mirrors(archive, snapshot))]
-        for spec in self.profile.pip + self.profile.toolchain.pip:
-            if pip_name(spec) == package.name and (location := pip_location(spec)):
-                return [location if is_url(location) else Path(location).as_uri()]
-        pip = self.pip
-        local = [Path(place, package.file) for place in pip.find_links if not is_url(place)]
-        indexes = [self.profile.pip_index.get(package.name)]
-        indexes += [] if pip.no_index else [pip.index, *pip.extra_indexes, default_pip_index()]
-        pages = [f"{index.rstrip('/')}/{package.name}/" for index in indexes if index]
-        pages = [*filter(is_url, pip.find_links), *dict.fromkeys(pages)]
-        return [
-            *(path.absolute().as_uri() for path in local if path.exists()),
-            *(partial(self._link, page, package) for page in pages),
-        ]
+        return self._pip_places(package)
 
-    def _link(self, page: str, package: Package) -> str:
-        """The URL that an index page gives for the package's file."""
-        from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
+    def _pip_places(self, package: Package) -> list[Place]:
+        specs = self.profile.pip + self.profile.toolchain.pip + self.profile.constraints
+        locations = filter(None, (pip_location(spec) for spec in specs if pip_name(spec) == package.name))
+        if urls := [self.file_url(location) for location in locations if file_name(location) == package.file]:
+            return list(urls)
+        indexes = self.indexes
+        if own := self.own_indexes.get(package.name):
+            indexes = [own, *(index for index in indexes if not index.is_public)]
+        # The hash decides here, so the nearest copy will do.
+        indexes = sorted(indexes, key=lambda index: not (index.flat and local_directory(index.url)))
+        unanswered: list[Index] = []
+        places: list[Place] = [partial(self._link, index, package, unanswered) for index in indexes]
+        if not places:
+            fix = "put it in a directory, and name that in `find_links`"
+            raise DownloadError(f"{package.file} is not in the store, and no-index is set", fix=fix)
+        return places
 
-        response, body = self.http("pip").read(page, {"Accept": ACCEPT_JSON_PREFERRED})
+    def _link(self, index: Index, package: Package, unanswered: list[Index]) -> str:
+        """The URL that an index gives for the package's file. One that fails is added to `unanswered`."""
+        if index.is_public and unanswered and not self.offline:
+            raise DownloadError("was not asked, as the package may be private to the index above", where=index.url)
         try:
-            if "json" in response.headers.get("Content-Type", ""):
-                listed = ProjectPage.from_json_data(json.loads(body), response.url)
-            else:
-                listed = ProjectPage.from_html(package.name, body, response.url)
-        except (ValueError, UnsupportedRepoVersionError):
-            raise DownloadError("is not a page of a package index", where=page, fix="check the index's URL") from None
-        for file in listed.packages:
-            if file.filename == package.file:
-                return file.url
+            files = self.listings.files(index, package.name)
+        except DownloadError:
+            unanswered.append(index)
+            raise
+        for listed in files:
+            if listed.file == package.file:
+                return listed.url
         fix = "set the index that the lock was made from, or lock again with --upgrade"
-        raise DownloadError("does not list the file", where=page, fix=fix, missing=True)
+        raise DownloadError("does not list the file", where=index.url, fix=fix, missing=True)

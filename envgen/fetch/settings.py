@@ -91,7 +91,7 @@ def pip_settings() -> PipSettings:
         index=index,
         extra_indexes=extras,
         find_links=tuple(place for place in links if is_url(place) or os.path.exists(place)),
-        no_index=found.get("no-index", "").lower() in ("1", "true", "yes", "on"),
+        no_index=found.get("no-index", "").lower() in ("1", "true", "t", "yes", "y", "on"),
         network=Network(
             proxy=proxy if proxy is None or is_url(proxy) else f"http://{proxy}",
             certificates=tuple(filter(None, [found.get("cert")])),

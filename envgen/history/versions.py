@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import datetime
-import json
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,14 +13,12 @@ from packaging.version import InvalidVersion, Version
 
 from envgen.errors import InputError
 from envgen.fetch.fetcher import Fetcher
-from envgen.fetch.http import DownloadError
-from envgen.fetch.settings import default_pip_index
 from envgen.lock.file import related_entries
+from envgen.lock.owners import Owners
 from envgen.profile.document import Text
 from envgen.profile.model import Profile
 from envgen.profile.rules import iso_date
 from envgen.profile.specs import apt_name, conda_name, pip_name, split_hashes
-from envgen.urls import is_url
 
 
 def dates_between(good: str, bad: str) -> list[str]:
@@ -66,7 +62,14 @@ def with_version(profile: Profile, kind: str, name: str, version: str) -> Profil
     own = next((split_hashes(spec)[0] for spec in profile.pip if pip_name(spec) == pip_name(name)), "")
     extras = re.match(r"[\w.-]+\s*(\[[^]]*\])", own)
     pinned = f"{name}{extras[1] if extras else ''}=={version}"
-    return replace(profile, pip=(*without(profile.pip), pinned), constraints=without(profile.constraints))
+    # No hash can have been stated for every version that is tried.
+    return replace(
+        profile,
+        pip=(*without(profile.pip), pinned),
+        constraints=without(profile.constraints),
+        pip_hashes=without(profile.pip_hashes),
+        require_hashes=(),
+    )
 
 
 def versions_between(fetcher: Fetcher, kind: str, name: str, good: str, bad: str) -> list[str]:
@@ -107,36 +110,11 @@ def _is_prerelease(text: str) -> bool:
 
 
 def _pip_versions(fetcher: Fetcher, name: str, ends: set[str]) -> set[str]:
-    """From every place that the resolver would look. A withdrawn (yanked) release counts only as one of the `ends`."""
-    from pypi_simple import UnparsableFilenameError, parse_filename
-
-    pip, own = fetcher.pip, fetcher.profile.pip_index.get(name)
-    indexes = [own] if own else [] if pip.no_index else [pip.index or default_pip_index(), *pip.extra_indexes]
-    pages = [*(f"{index.rstrip('/')}/{name}/" for index in indexes), *filter(is_url, pip.find_links)]
-    files = [(path.name, False) for place in pip.find_links if not is_url(place) for path in Path(place).glob("*")]
-    files += [file for page in pages for file in _listed(fetcher, page, name)]
+    """From the index that the resolver would use. A withdrawn (yanked) release counts only as one of the `ends`."""
+    home = Owners(fetcher).home(name)
     found = set()
-    for file, yanked in files:
-        with suppress(UnparsableFilenameError, InvalidVersion):
-            project, version, _ = parse_filename(file, name)
-            if pip_name(project) == name and (not yanked or version in ends):
-                found.add(str(Version(version)))
+    for file in home.files if home else ():
+        with suppress(InvalidVersion):
+            if not file.yanked or file.version in ends:
+                found.add(str(Version(file.version)))
     return found
-
-
-def _listed(fetcher: Fetcher, page: str, name: str) -> list[tuple[str, bool]]:
-    from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
-
-    try:
-        response, body = fetcher.http("pip").read(page, {"Accept": ACCEPT_JSON_PREFERRED})
-        if "json" in response.headers.get("Content-Type", ""):
-            listed = ProjectPage.from_json_data(json.loads(body), response.url)
-        else:
-            listed = ProjectPage.from_html(name, body, response.url)
-    except DownloadError as error:
-        if error.missing:
-            return []
-        raise
-    except (ValueError, UnsupportedRepoVersionError):
-        raise DownloadError("is not a page of a package index", where=page, fix="check the index's URL") from None
-    return [(file.filename, file.is_yanked) for file in listed.packages]

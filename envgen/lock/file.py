@@ -74,10 +74,15 @@ def slot(entry: Entry) -> tuple[str, str, dict[str, str]]:
     return entry.route, entry.platform, entry.set
 
 
-def current_entry(profile: Profile) -> Entry | None:
-    """The entry that was made from the profile as it now stands, if there is one."""
+def matching_entries(profile: Profile) -> list[Entry]:
+    """The entries whose `inputs` are the profile's, nearest first. `lock_state` says whether one is current."""
     inputs = inputs_hash(profile)
-    return next((entry for entry in _nearest_first(profile, own_entries(profile)) if entry.inputs == inputs), None)
+    return [entry for entry in _nearest_first(profile, own_entries(profile)) if entry.inputs == inputs]
+
+
+def current_entry(profile: Profile) -> Entry | None:
+    """The nearest of `matching_entries`, whatever has become of pip's options and of local files."""
+    return next(iter(matching_entries(profile)), None)
 
 
 def related_entries(profile: Profile) -> Iterator[Entry]:

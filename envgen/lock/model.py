@@ -80,7 +80,9 @@ class Entry(Record, frozen=True, kw_only=True):
     inputs: str
     """A hash of everything in the profile that the entry was made from."""
     parts: dict[str, str] = {}
-    """The same for each resolver, so that one whose question is unchanged is not asked again."""
+    """The same for each resolver, so that one whose question is unchanged is not asked again.
+
+    The keys of pip_record.py are here too."""
     as_of: str | None = None
     debian_snapshot: Annotated[str, Meta(pattern=r"\A\d{8}T\d{6}Z\Z")] | None = None
     base: BasePin | None = None

@@ -1,4 +1,4 @@
-"""What a profile asks of each resolver. Only these decide whether a lock is still current."""
+"""What a profile asks of each resolver. An entry's `inputs` is a hash of these."""
 
 from __future__ import annotations
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -13,19 +12,16 @@ from envgen.errors import MachineError
 from envgen.hashing import value_hash
 from envgen.lock.file import own_entries
 from envgen.lock.model import BasePin, Entry, Kind, Package
+from envgen.lock.pip_record import KEYS, has_record, needs_record, pip_record, why_pip_is_stale
+from envgen.lock.repin import refuse_changed_files, refuse_stand_ins
 from envgen.lock.request import conda_specs, inputs_hash, pip_request, source_pins, toolchain_apt
+from envgen.lock.wheelhouse import paths_in
 from envgen.profile.model import Profile
-from envgen.profile.specs import pip_location
 from envgen.session import Session
-from envgen.urls import is_url
+from envgen.store import Store
 
 DEBIAN_GLIBC = "2.36"
 COMPILERS = ("g++", "gcc", "libc6-dev", "libcrypt-dev", "make")
-
-
-def local_wheels(profile: Profile) -> list[Path]:
-    locations = filter(None, map(pip_location, profile.pip + profile.toolchain.pip))
-    return [Path(location) for location in locations if not is_url(location)]
 
 
 def resolve(
@@ -58,9 +54,8 @@ def resolve(
     # The date is recorded apart from the profile's own, so that --as-of lasts until --upgrade.
     entry = replace(entry, parts={"as_of": "flag"} if entry.as_of != profile.as_of else {})
     glibc = (entry.base and entry.base.glibc) or DEBIAN_GLIBC
-    dated = [other for other in related if other.as_of == entry.as_of]
-    entry = _conda(session, entry, dated, glibc, upgrade)
-    entry = _pip(session, entry, dated, glibc, upgrade)
+    entry = _conda(session, entry, related, glibc, upgrade)
+    entry = _pip(session, entry, related, glibc, upgrade)
     entry = _apt(session, entry, [other for other in related if other.base == entry.base], upgrade, debian_moved)
     return replace(entry, packages=tuple(sorted(entry.packages, key=lambda one: (one.kind, one.name, one.stage))))
 
@@ -83,6 +78,10 @@ def _base(session: Session, related: Sequence[Entry], needed: bool) -> BasePin:
             raise
         progress.warn(f"the base is left unresolved, and with it the packages: {error.cause}")
         return BasePin(image=image)
+
+
+def _same_date(related: Sequence[Entry], entry: Entry) -> list[Entry]:
+    return [other for other in related if other.as_of == entry.as_of]
 
 
 def _answered(related: Sequence[Entry], kind: Kind, question: str) -> Entry | None:
@@ -109,7 +108,8 @@ def _conda(session: Session, entry: Entry, related: Sequence[Entry], glibc: str,
     if not conda_specs(profile) and not profile.toolchain.conda:
         return entry
     question = value_hash(conda_specs(profile), sorted(profile.toolchain.conda), glibc)[:16]
-    if known := _answered(related, "conda", question):
+    dated = _same_date(related, entry)
+    if known := _answered(dated, "conda", question):
         return _with(entry, "conda", question, known.select("conda"))
     from envgen.lock.conda import resolve_conda
 
@@ -117,9 +117,10 @@ def _conda(session: Session, entry: Entry, related: Sequence[Entry], glibc: str,
     inherits_python = (
         own_entries(profile) or os.path.abspath(profile.where("python").rpartition(":")[0]) != profile.path
     )
-    earlier = [package for package in _earlier(related, "conda") if package.name != "python" or inherits_python]
+    earlier = [package for package in _earlier(dated, "conda") if package.name != "python" or inherits_python]
     with progress.task("resolve conda packages"):
         packages = resolve_conda(session.fetcher, glibc, entry.as_of, earlier, refresh)
+    refuse_changed_files(profile, packages, related)
     return _with(entry, "conda", question, packages)
 
 
@@ -127,19 +128,41 @@ def _pip(session: Session, entry: Entry, related: Sequence[Entry], glibc: str, r
     profile = session.profile
     if not entry.python or not (profile.pip or profile.toolchain.pip):
         return entry
-    local = sorted(map(session.store.hash_of, local_wheels(profile)))
+    local = sorted(map(session.store.hash_of, paths_in(profile.pip + profile.toolchain.pip)))
     question = value_hash(pip_request(profile), bool(profile.builds), entry.select("conda"), glibc, local)[:16]
-    if known := _answered(related, "pip", question):
-        return replace(_with(entry, "pip", question, known.select("pip")), sdists_compile=known.sdists_compile)
+    dated = _same_date(related, entry)
+    if known := _pip_answered(profile, dated, question, session.store):
+        record = {key: known.parts[key] for key in KEYS if key in known.parts}
+        if not record and not needs_record(profile):
+            record = pip_record(profile, known.select("pip"), session.store, {})
+        answered = _with(entry, "pip", question, known.select("pip"))
+        return replace(answered, parts=answered.parts | record, sdists_compile=known.sdists_compile)
     from envgen.lock.pip import PipResolver
     from envgen.lock.uv import Target
 
     machine = "aarch64" if profile.platform.endswith("arm64") else "x86_64"
     target = Target(entry.python.version, machine, glibc, entry.as_of, refresh)
-    resolver = PipResolver(session.fetcher, target, entry.select("conda"), _earlier(related, "pip"))
+    resolver = PipResolver(session.fetcher, target, entry.select("conda"), _earlier(dated, "pip"))
     with progress.task("resolve pip packages"):
         packages = resolver.resolve()
-    return replace(_with(entry, "pip", question, packages), sdists_compile=resolver.sdists_compile)
+    if related:
+        refuse_stand_ins(profile, [one for one in packages if one not in resolver.files.local.values()], related[0])
+    refuse_changed_files(profile, packages, related, resolver.asks_for_new_bytes)
+    record = pip_record(profile, packages, session.store, resolver.files.local)
+    entry = _with(entry, "pip", question, packages)
+    return replace(entry, parts=entry.parts | record, sdists_compile=resolver.sdists_compile)
+
+
+def _pip_answered(profile: Profile, related: Sequence[Entry], question: str, store: Store) -> Entry | None:
+    """An entry whose pip packages are right as they are."""
+    for entry in related:
+        if entry.parts.get("pip") != question:
+            continue
+        # Without a record, nothing shows that a parent was locked with the options that this profile has.
+        if not has_record(entry) and needs_record(profile) and entry not in own_entries(profile):
+            continue
+        return None if why_pip_is_stale(profile, entry, store) else entry
+    return None
 
 
 def _apt(session: Session, entry: Entry, related: Sequence[Entry], refresh: bool, moved: bool) -> Entry:

@@ -11,9 +11,10 @@ from envgen.errors import MachineError
 from envgen.files import write_atomic
 from envgen.hashing import value_hash
 from envgen.lock.changes import changes
-from envgen.lock.file import current_entry, lock_path, lock_text, own_entries, related_entries, slot
+from envgen.lock.current import lock_state
+from envgen.lock.file import lock_path, lock_text, own_entries, related_entries, slot
 from envgen.lock.model import Entry, SourcePin
-from envgen.lock.resolve import local_wheels, resolve
+from envgen.lock.resolve import resolve
 from envgen.lock.standing import StaleLockError, complete_entry
 from envgen.session import Session
 
@@ -33,11 +34,8 @@ def save_entry(session: Session, entry: Entry) -> Entry:
 
 
 def fresh_entry(session: Session) -> Entry | None:
-    """The current entry, unless a local wheel has changed since it was made."""
-    entry = current_entry(session.profile)
-    locked = {package.sha256 for package in entry.packages} if entry else set()
-    wheels = local_wheels(session.profile)
-    return entry if all(session.store.hash_of(path) in locked for path in wheels) else None
+    """The current entry, if there is one."""
+    return lock_state(session.profile, session.store).entry
 
 
 def lock_profile(session: Session, *, as_of: str | None = None, upgrade: bool = False) -> Entry:

@@ -6,10 +6,10 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from uv import find_uv_bin
@@ -17,7 +17,9 @@ from uv import find_uv_bin
 from envgen.credentials import public
 from envgen.fetch.fetcher import Fetcher
 from envgen.fetch.http import certificate_files
-from envgen.profile.specs import pip_name
+from envgen.lock.owners import Owners
+from envgen.lock.uv_indexes import index_settings
+from envgen.profile.specs import distribution_of, pip_location, pip_name
 
 # uv learns an sdist's dependencies by running its setup.py on the host: somebody else's code, under the wrong Python.
 # This file ends any such process as it starts, and the caller reads the sdist instead.
@@ -45,9 +47,10 @@ class Question:
     preferred: Mapping[str, str]
     constraints: list[str] = field(default_factory=list)
     excluded: Iterable[str] = ()
-    no_binary: Iterable[str] = ()
+    no_binary: Sequence[str] = ()
     only_binary: set[str] = field(default_factory=set)
     metadata: list[dict[str, Any]] = field(default_factory=list)
+    prereleases: bool = False
     no_deps: bool = False
 
 
@@ -55,11 +58,46 @@ class UvError(Exception):
     """uv found no answer. The text is its own explanation."""
 
 
-def compile_requirements(question: Question, target: Target, fetcher: Fetcher) -> list[dict[str, Any]]:
-    """The `packages` of the pylock.toml that uv writes."""
+class _Outcome(NamedTuple):
+    packages: list[dict[str, Any]]
+    error: str | None
+    undated: set[str]
+    """The projects that lost files to `as_of` for want of an upload date."""
+
+
+def compile_requirements(question: Question, target: Target, owners: Owners) -> list[dict[str, Any]]:
+    """The `packages` of the pylock.toml that uv writes, each from the index that owns it."""
+    direct = set(map(pip_name, question.requirements))
+    owners.prepare(direct)
+    while True:
+        packages, error, undated = _run(question, target, owners)
+        met = [package["name"] for package in packages] if error is None else _projects_named(error)
+        if owners.review(met, undated, direct):
+            continue
+        if error is not None:
+            raise UvError(error)
+        return packages
+
+
+def _projects_named(error: str) -> set[str]:
+    """The projects in uv's account of a conflict."""
+    with_versions = re.findall(r"(?<![\w.=<>/-])([a-z0-9][a-z0-9-]*)(?:\[[^]]*\])?(?:\{[^}]*\})?[<>=!~]", error)
+    bare = re.findall(r"(?:depends? on|versions? of) ([a-z0-9][a-z0-9-]*)", error)
+    absent = re.findall(r"([a-z0-9][a-z0-9-]*) was not found", error)
+    return {*with_versions, *bare, *absent}
+
+
+def _undated(messages: str) -> set[str]:
+    files = re.findall(r"([^\s`]+)`? is missing an upload date", messages)
+    return {found[0] for found in map(distribution_of, files) if found}
+
+
+def _run(question: Question, target: Target, owners: Owners) -> _Outcome:
+    fetcher = owners.fetcher
     with fetcher.store.scratch() as directory:
+        directory.chmod(0o700)  # the URLs of indexes may hold passwords
         (directory / "sitecustomize.py").write_text(_REFUSE_BUILDS)
-        (directory / "pyproject.toml").write_bytes(msgspec.toml.encode(_project(question, fetcher)))
+        (directory / "pyproject.toml").write_bytes(msgspec.toml.encode(_project(question, owners)))
         (directory / "constraints.txt").write_text("\n".join(question.constraints), encoding="utf-8")
         # A marker that is never true drops a package from the graph.
         (directory / "overrides.txt").write_text("".join(f"{name}; os_name == 'none'\n" for name in question.excluded))
@@ -76,27 +114,22 @@ def compile_requirements(question: Question, target: Target, fetcher: Fetcher) -
             errors="replace",
         )
         if done.returncode:
-            raise UvError(public(re.sub(r"(?ms)\A.*?^(?=error:)", "", done.stderr).strip()))
+            error = public(re.sub(r"(?ms)\A.*?^(?=error:)", "", done.stderr).strip())
+            return _Outcome([], error, _undated(done.stderr))
         packages: list[dict[str, Any]] = msgspec.toml.decode(output.read_bytes()).get("packages", [])
         for file in (file for package in packages for file in files_of(package) if "path" in file):
             file["url"] = (directory / file["path"]).resolve().as_uri()
-        return packages
+        return _Outcome(packages, None, _undated(done.stderr))
 
 
 def files_of(package: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [*package.get("wheels", []), *filter(None, [package.get("sdist"), package.get("archive")])]
 
 
-def _project(question: Question, fetcher: Fetcher) -> dict[str, Any]:
-    own = fetcher.profile.pip_index
-    names = {url: f"index-{number}" for number, url in enumerate(dict.fromkeys(own.values()))}
-    # An index applies only to direct requirements; the caller lists an indirect one when it needs that.
-    direct = set(map(pip_name, question.requirements))
-    settings = {
-        "index": [{"name": name, "url": url, "explicit": True} for url, name in names.items()],
-        "sources": {package: {"index": names[url]} for package, url in own.items() if package in direct},
-        "dependency-metadata": question.metadata,
-    }
+def _project(question: Question, owners: Owners) -> dict[str, Any]:
+    direct = {pip_name(spec) for spec in question.requirements if not pip_location(spec)}
+    settings = index_settings(owners, direct, owners.fetcher.store.directory("envgen-uv"))
+    settings["dependency-metadata"] = question.metadata
     project = {"name": "the-profile", "version": "0", "dependencies": question.requirements}
     return {"project": project, "tool": {"uv": settings}}
 
@@ -104,14 +137,15 @@ def _project(question: Question, fetcher: Fetcher) -> dict[str, Any]:
 def _options(question: Question, target: Target, fetcher: Fetcher) -> list[str]:
     switches = {
         "--no-deps": question.no_deps,
-        "--no-index": fetcher.pip.no_index,
+        "--prerelease=allow": question.prereleases,
         "--offline": fetcher.offline,
         "--refresh": target.refresh and not fetcher.offline,
     }
+    by_url = [] if fetcher.offline else [pip_name(spec) for spec in question.requirements if pip_location(spec)]
     return [
         *("--output-file=pylock.toml", "--constraints=constraints.txt", "--overrides=overrides.txt"),
         *("--no-build-isolation", "--no-python-downloads", "--color=never", "--no-progress"),
-        "--index-strategy=unsafe-best-match",  # as pip chooses among several indexes
+        "--index-strategy=first-index",
         f"--python={sys.executable}",
         f"--python-version={target.python}",
         f"--python-platform={target.platform}",
@@ -119,22 +153,18 @@ def _options(question: Question, target: Target, fetcher: Fetcher) -> list[str]:
         *([f"--exclude-newer={target.as_of}T23:59:59Z"] if target.as_of else []),
         *(f"--no-binary={name}" for name in question.no_binary),
         *(f"--only-binary={name}" for name in sorted(question.only_binary)),
+        *(f"--refresh-package={name}" for name in by_url),
         *(f"--allow-insecure-host={host}" for host in fetcher.pip.network.insecure_hosts),
         *(switch for switch, wanted in switches.items() if wanted),
     ]
 
 
 def _environment(fetcher: Fetcher, directory: Path) -> dict[str, str]:
-    """URLs go in variables, where other users of the machine cannot see their passwords."""
+    """The proxy goes in variables, where other users of the machine cannot see its password."""
     pip = fetcher.pip
     bundle = b"\n".join(Path(path).read_bytes() for path in certificate_files(pip.network))
     (directory / "ca.pem").write_bytes(bundle)
     values = {
-        "UV_DEFAULT_INDEX": pip.index,
-        "UV_INDEX": " ".join(pip.extra_indexes),
-        "UV_FIND_LINKS": ",".join(
-            place if "://" in place else Path(place).absolute().as_uri() for place in pip.find_links
-        ),
         "UV_HTTP_TIMEOUT": os.environ.get("ENVGEN_HTTP_TIMEOUT", "").partition(".")[0].lstrip("0"),
         "UV_NO_WRAP": "1",
         "UV_NO_SYSTEM_CONFIG": "1",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,9 +15,8 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
 
 from envgen.fetch.fetcher import Fetcher
-from envgen.fetch.http import DownloadError
-from envgen.fetch.settings import default_pip_index
 from envgen.files import read_text
+from envgen.lock.owners import Owners
 from envgen.profile.document import MAX_BYTES, Text
 from envgen.profile.scaffold_draft import conversion
 from envgen.profile.specs import pip_location, pip_name, split_hashes
@@ -42,36 +40,26 @@ def stated_python(path: Path) -> Text | None:
 def python_with_wheels(specs: Sequence[str], fetcher: Fetcher) -> str:
     """The newest Python for which the most requirements have a Linux wheel."""
     wanted = [Requirement(split_hashes(spec)[0]) for spec in specs if not pip_location(spec)]
+    owners = Owners(fetcher)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        asking = [pool.submit(copy_context().run, _pythons, one, fetcher) for one in wanted if not one.marker]
+        asking = [pool.submit(copy_context().run, _pythons, one, owners) for one in wanted if not one.marker]
         answers = [future.result() for future in asking]
     answers += [{f"3.{tag[1]}"} for spec in specs if (tag := re.search(r"-cp3(\d+)-cp3", pip_location(spec) or ""))]
     return max(conversion().pythons, key=lambda python: sum(python in answer for answer in answers))
 
 
-def _pythons(requirement: Requirement, fetcher: Fetcher) -> set[str]:
-    from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
-
+def _pythons(requirement: Requirement, owners: Owners) -> set[str]:
     name = pip_name(requirement.name)
-    page = f"{(fetcher.pip.index or default_pip_index()).rstrip('/')}/{name}/"
-    try:
-        response, body = fetcher.http("pip").read(page, {"Accept": ACCEPT_JSON_PREFERRED})
-        is_json = "json" in response.headers.get("Content-Type", "")
-        listed = ProjectPage.from_json_data(json.loads(body)) if is_json else ProjectPage.from_html(name, body)
-    except DownloadError as error:
-        if error.missing:
-            return set()
-        raise
-    except (ValueError, UnsupportedRepoVersionError):
-        return set()
-    # A build such as +cu118 is on another index, but is made for the same Pythons.
+    # The publisher's index, which `init` adds by itself, need not be within reach.
+    home = owners.first_with(name, owners.indexes)
+    # A build such as +cu118 may be on another index, but is made for the same Pythons.
     bounds = SpecifierSet(re.sub(r"\+[\w.]+", "", str(requirement.specifier)))
-    machine = "aarch64" if fetcher.profile.platform.endswith("arm64") else "x86_64"
+    machine = "aarch64" if owners.profile.platform.endswith("arm64") else "x86_64"
     found = set()
-    for file in listed.packages:
+    for file in home.files if home else ():
         with suppress(InvalidWheelFilename, InvalidVersion, InvalidSpecifier):
-            _, version, _, tags = parse_wheel_filename(file.filename)
-            if not bounds.contains(version, prereleases=bool(bounds.prereleases)):
+            _, version, _, tags = parse_wheel_filename(file.file)
+            if not bounds.contains(version.public, prereleases=bool(bounds.prereleases)):
                 continue
             allowed = SpecifierSet(file.requires_python or "")
             for tag in (tag for tag in tags if re.fullmatch(rf"any|manylinux.*{machine}", tag.platform)):

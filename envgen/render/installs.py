@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from envgen.credentials import public
+from envgen.hashing import file_hash
 from envgen.lock.model import Entry, Package
 from envgen.lock.request import conda_specs, toolchain_apt
+from envgen.lock.wheelhouse import wheelhouses
 from envgen.profile.model import Profile
+from envgen.profile.pip_rules import ALL
 from envgen.profile.specs import pip_location, pip_name, split_hashes
 from envgen.render.context import Context
 from envgen.render.quoting import word
@@ -48,7 +54,7 @@ def installs(profile: Profile, entry: Entry | None, context: Context, *, toolcha
     if entry is None:
         apt = toolchain_apt(profile) if toolchain else [*_CERTAIN_TOOLS, *profile.apt]
         found.conda = [word(spec) for spec in (profile.toolchain.conda if toolchain else conda_specs(profile))]
-        found.pip = [word(public(split_hashes(spec)[0])) for spec in specs if is_url(pip_location(spec) or "any://")]
+        found.pip = [word(public(line)) for line in _unlocked_lines(profile, specs, toolchain=toolchain)]
     else:
         stages = ("toolchain",) if toolchain else ("base", "python", "image")
         apt = list(
@@ -60,6 +66,7 @@ def installs(profile: Profile, entry: Entry | None, context: Context, *, toolcha
                 [*apt, *(tool for tool in _CERTAIN_TOOLS if not any(one.startswith(f"{tool}=") for one in apt))],
                 False,
             )
+        locations = _locked_locations(profile, [*specs, *profile.constraints], entry.select("pip", *stages))
         for package in entry.select("pip", *stages):
             location = locations.get(package.name)
             if package.is_sdist:
@@ -82,12 +89,49 @@ def installs(profile: Profile, entry: Entry | None, context: Context, *, toolcha
 
 def index_options(profile: Profile) -> list[str]:
     """Lines for a requirements file. With every file pinned by hash, the order of the indexes does not matter."""
-    extra = dict.fromkeys([*profile.pip_index.values(), *profile.extra_index_urls])
-    lines = [f"--index-url {profile.index_url}"] if profile.index_url else []
-    lines += [f"--extra-index-url {url}" for url in extra] + [
-        f"--find-links {url}" for url in profile.find_links if is_url(url)
-    ]
+    if profile.no_index:
+        lines = ["--no-index"]
+    else:
+        extra = dict.fromkeys([*profile.pip_index.values(), *profile.extra_index_urls])
+        lines = [f"--index-url {profile.index_url}"] if profile.index_url else []
+        lines += [f"--extra-index-url {url}" for url in extra]
+    lines += [f"--find-links {url}" for url in profile.find_links if is_url(url)]
+    lines += [f"--trusted-host {host}" for host in profile.trusted_hosts]
     return [word(public(line)) for line in lines]
+
+
+def _unlocked_lines(profile: Profile, specs: Sequence[str], *, toolchain: bool) -> list[str]:
+    """The requirements, after the options that a lock would have settled. With any hash, pip wants them all."""
+    lines = []
+    for spec in specs:
+        if is_url(pip_location(spec) or "any://"):
+            stated = [one for one in (*profile.pip_hashes, *profile.constraints) if pip_name(one) == pip_name(spec)]
+            hashes = split_hashes(spec)[1] or [value for one in stated for value in split_hashes(one)[1]]
+            lines.append(" --hash=".join([split_hashes(spec)[0], *hashes]))
+    formats = [("--no-binary", name) for name in profile.no_binary]
+    formats += [("--only-binary", name) for name in profile.only_binary]
+    # pip lets :all: undo whatever came before it.
+    options = [f"{flag} {name}" for flag, name in sorted(formats, key=lambda pair: pair[1] != ALL)]
+    options += ["--pre"] if profile.prereleases else []
+    options += ["--require-hashes"] if profile.require_hashes and not toolchain else []
+    return options + lines if lines else []
+
+
+def _locked_locations(profile: Profile, specs: Sequence[str], packages: Sequence[Package]) -> dict[str, str]:
+    """The URL or path of each package that comes from no index."""
+    named = [public(location) for location in map(pip_location, specs) if location]
+    found = {}
+    for package in packages:
+        in_wheelhouses = [str(directory / package.file) for directory in wheelhouses(profile)]
+        for location in (*named, *filter(os.path.isfile, in_wheelhouses)):
+            if file_name(location) == package.file and (is_url(location) or _is_file_of(package, Path(location))):
+                found[package.name] = location
+                break
+    return found
+
+
+def _is_file_of(package: Package, path: Path) -> bool:
+    return path.is_file() and file_hash(path) == package.sha256
 
 
 def _pinned(package: Package, location: str | None) -> str:

@@ -1,0 +1,112 @@
+"""The hashes that a profile states for pip packages, and whether a file has one of them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from envgen.hashing import CHUNK
+from envgen.profile.model import Profile
+from envgen.profile.specs import hashes_in_url, marker_of, pinned_version, pip_name, split_hashes
+
+_STRONG = ("sha256:", "sha384:", "sha512:")  # all that pip takes after --hash
+
+
+class StatedHashes(Struct, frozen=True):
+    """One line's hashes, of which a file must have one."""
+
+    name: str
+    version: str | None
+    values: tuple[str, ...]
+    for_image: bool
+    where: str
+
+    @property
+    def only_sha256(self) -> bool:
+        """Whether a file can be judged without its bytes."""
+        return all(value.startswith("sha256:") for value in self.values)
+
+    def applies_to(self, name: str, version: str, stage: str) -> bool:
+        if name != self.name:
+            return False
+        return same_version(self.version, version) if self.version else self.for_image == (stage == "image")
+
+    def allows(self, sha256: str, path: Path | None = None) -> bool:
+        """Whether the file passes. Hashes of other kinds count only with its `path`."""
+        if f"sha256:{sha256}" in self.values:
+            return True
+        others = {value.partition(":")[0] for value in self.values} - {"sha256"}
+        return path is not None and any(f"{kind}:{_digest(path, kind)}" in self.values for kind in others)
+
+
+def stated_hashes(profile: Profile, python: str) -> list[StatedHashes]:
+    """Those on lines whose marker holds for this Python. A file must pass each that applies to it."""
+    lists = [
+        ("pip", profile.pip, True),
+        ("constraints", profile.constraints, True),
+        ("pip_hashes", profile.pip_hashes, True),
+        ("pip", profile.toolchain.pip, False),
+    ]
+    found = []
+    for key, specs, for_image in lists:
+        for spec in specs:
+            options, in_url = split_hashes(spec)[1], hashes_in_url(spec)
+            if not (options or in_url) or not marker_holds(spec, python, profile.platform):
+                continue
+            groups = [tuple(value for value in options if value.startswith(_STRONG))] if options else []
+            groups += [tuple(in_url)] if in_url else []
+            where = profile.where(key, spec)
+            found += [StatedHashes(pip_name(spec), pinned_version(spec), one, for_image, where) for one in groups]
+    return found
+
+
+def applying(stated: Iterable[StatedHashes], name: str, version: str, stage: str) -> list[StatedHashes]:
+    return [one for one in stated if one.applies_to(name, version, stage)]
+
+
+def same_version(pinned: str, version: str) -> bool:
+    """Whether ==`pinned` allows `version`, as 1.0 allows 1.0.0 and 1.0+cpu."""
+    if pinned == version:
+        return True
+    from packaging.specifiers import SpecifierSet
+
+    try:
+        return SpecifierSet(f"=={pinned}").contains(version, prereleases=True)
+    except ValueError:
+        return False
+
+
+def marker_holds(spec: str, python: str, platform: str) -> bool:
+    """Whether a requirement applies in the image."""
+    if not (text := marker_of(spec)):
+        return True
+    from packaging.markers import Marker
+
+    environment = {
+        "implementation_name": "cpython",
+        "implementation_version": python,
+        "os_name": "posix",
+        "platform_machine": "aarch64" if platform.endswith("arm64") else "x86_64",
+        "platform_python_implementation": "CPython",
+        "platform_release": "",
+        "platform_system": "Linux",
+        "platform_version": "",
+        "python_full_version": python,
+        "python_version": ".".join(python.split(".")[:2]),
+        "sys_platform": "linux",
+    }
+    try:
+        return Marker(text).evaluate(environment)
+    except ValueError:  # the resolver says what is wrong with it
+        return True
+
+
+def _digest(path: Path, kind: str) -> str:
+    digest = hashlib.new(kind)
+    with path.open("rb") as stream:
+        while chunk := stream.read(CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()

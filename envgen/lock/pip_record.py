@@ -1,0 +1,163 @@
+"""What an entry's `parts` record of pip's options and local files, which `inputs` leaves out, and how that is checked.
+
+An entry from envgen 0.1.0 has none of these keys. It is stale only where its packages contradict the profile.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from envgen.credentials import public
+from envgen.hashing import value_hash
+from envgen.lock.hashes import applying, marker_holds, stated_hashes
+from envgen.lock.model import Entry, Package
+from envgen.lock.wheelhouse import distributions_in, local_directory, paths_in, wheelhouses
+from envgen.profile.model import Profile
+from envgen.profile.pip_rules import required_format
+from envgen.profile.specs import pip_location
+from envgen.store import Store
+from envgen.urls import is_url
+
+OPTIONS, LINKS, PLACES, LOCAL = KEYS = ("pip_options", "pip_links", "pip_places", "pip_local")
+
+_ANY_NAME = "."
+
+
+def pip_record(
+    profile: Profile, packages: Sequence[Package], store: Store, local: Mapping[Path, Package]
+) -> dict[str, str]:
+    """The keys for a new entry. `local` gives the package that each local file became."""
+
+    def hash_of(path: Path) -> str:
+        # As it was when it was read, should it have been saved again since.
+        return local[path].sha256 if path in local else store.hash_of(path)
+
+    links = []
+    for place in profile.find_links:
+        directory = local_directory(place)
+        contents = _contents(distributions_in(directory), packages, hash_of) if directory else ""
+        links.append(f"{_label(place, profile)}:{contents}")
+    record = {
+        OPTIONS: _short(_options(profile)),
+        LINKS: " ".join(links),
+        PLACES: " ".join(sorted(set(map(place_key, _remote_places(profile))))),
+        LOCAL: " ".join(sorted({package.name for package in local.values()})),
+    }
+    return {key: value for key, value in record.items() if value}
+
+
+def has_record(entry: Entry) -> bool:
+    return OPTIONS in entry.parts
+
+
+def needs_record(profile: Profile) -> bool:
+    """Whether the profile says something of pip that only a record can vouch for."""
+    return bool(profile.find_links) or any(_options(profile))
+
+
+def place_key(url: str) -> str:
+    return _short(public(url).rstrip("/"))
+
+
+def why_pip_is_stale(profile: Profile, entry: Entry, store: Store) -> str | None:
+    packages = entry.select("pip")
+    if entry.python and (reason := _contradiction(profile, packages, entry.python.version, store)):
+        return reason
+    if not has_record(entry):
+        directories = wheelhouses(profile)
+        reasons = (_changed_file(one, [place / one.file for place in directories], store) for one in packages)
+        return next(filter(None, reasons), None)
+    if entry.parts[OPTIONS] != _short(_options(profile)):
+        return "pip's options or hashes have changed"
+    return _changed_links(profile, entry, store)
+
+
+def emptied_wheelhouse(profile: Profile, entry: Entry) -> Path | None:
+    """A directory of `find_links` that had some of the entry's packages, and now has no package at all."""
+    for label, contents in _recorded_links(entry):
+        for place in profile.find_links:
+            directory = local_directory(place)
+            if contents and directory and _is_same(label, place, profile) and not distributions_in(directory):
+                return directory
+    return None
+
+
+def _contradiction(profile: Profile, packages: Sequence[Package], python: str, store: Store) -> str | None:
+    stated = stated_hashes(profile, python)
+    for_image = _paths(profile.pip + profile.constraints, python, profile.platform)
+    for_builds = _paths(profile.toolchain.pip, python, profile.platform)
+    for package in packages:
+        if reason := _changed_file(package, for_image if package.in_image else for_builds, store):
+            return reason
+        for hashes in applying(stated, package.name, package.version, package.stage):
+            if hashes.only_sha256 and not hashes.allows(package.sha256):
+                return f"{package.file} has none of the hashes at {hashes.where}"
+        if package.is_sdist and required_format(package.name, profile.no_binary, profile.only_binary) == "wheel":
+            return f"{package.file} is not a wheel"
+    return None
+
+
+def _paths(specs: Iterable[str], python: str, platform: str) -> list[Path]:
+    """The local files that requirements name, but for those whose marker is false."""
+    return [path for spec in specs for path in paths_in([spec]) if marker_holds(spec, python, platform)]
+
+
+def _changed_file(package: Package, paths: Iterable[Path], store: Store) -> str | None:
+    named = [path for path in paths if path.name == package.file and path.is_file()]
+    return f"{named[0]} has changed" if named and package.sha256 not in map(store.hash_of, named) else None
+
+
+def _changed_links(profile: Profile, entry: Entry, store: Store) -> str | None:
+    recorded = _recorded_links(entry)
+    if len(recorded) != len(profile.find_links):
+        return "find_links has changed"
+    for place, (label, contents) in zip(profile.find_links, recorded, strict=True):
+        if not _is_same(label, place, profile):
+            return "find_links has changed"
+        directory = local_directory(place)
+        # A directory with no packages says nothing: bundles, and checkouts that leave the wheels out, have those.
+        held = distributions_in(directory) if directory else {}
+        if held and contents != _contents(held, entry.select("pip"), store.hash_of):
+            return f"the files in {directory} have changed"
+    return None
+
+
+def _contents(held: Mapping[str, list[Path]], packages: Sequence[Package], hash_of: Callable[[Path], str]) -> str:
+    """A hash of which locked projects a directory has, and of its copies of their locked files."""
+    found = {
+        package.file: [hash_of(path) for path in held[package.name] if path.name == package.file]
+        for package in packages
+        if package.name in held
+    }
+    return _short(found) if found else ""
+
+
+def _recorded_links(entry: Entry) -> list[tuple[str, str]]:
+    return [link.partition(":")[::2] for link in entry.parts.get(LINKS, "").split()]
+
+
+def _label(place: str, profile: Profile) -> str:
+    """What stays the same of a place when the project moves. A checkout's own directory may have any name."""
+    if is_url(place):
+        return place_key(place)
+    return _ANY_NAME if Path(profile.path).is_relative_to(place) else _short(Path(place).name)
+
+
+def _is_same(label: str, place: str, profile: Profile) -> bool:
+    return label == _label(place, profile) or (label == _ANY_NAME and not is_url(place))
+
+
+def _options(profile: Profile) -> list[object]:
+    lists = (profile.only_binary, profile.require_hashes, profile.pip_hashes)
+    return [profile.no_index, profile.prereleases, bool(profile.overruled_indexes), *map(sorted, lists)]
+
+
+def _remote_places(profile: Profile) -> list[str]:
+    files = map(pip_location, profile.pip + profile.toolchain.pip + profile.constraints)
+    places = [profile.index_url, *profile.extra_index_urls, *profile.pip_index.values(), *profile.find_links, *files]
+    return [place for place in places if place and is_url(place)]
+
+
+def _short(value: object) -> str:
+    return value_hash(value)[:16]

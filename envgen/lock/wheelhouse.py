@@ -1,0 +1,47 @@
+"""The wheels and sdists on this machine that a profile names: by path, or by a directory in `find_links`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from envgen.profile.model import Profile
+from envgen.profile.specs import distribution_of, pip_location
+from envgen.urls import is_url
+
+
+def paths_in(specs: Iterable[str]) -> list[Path]:
+    """The local files that requirements name."""
+    return [Path(location) for location in map(pip_location, specs) if location and not is_url(location)]
+
+
+def local_path(place: str) -> Path | None:
+    """The path that `place` is, or that it stands for as a file: URL."""
+    if not is_url(place):
+        return Path(place)
+    if not place.startswith("file:"):
+        return None
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    return Path(url2pathname(urlsplit(place).path))
+
+
+def local_directory(place: str) -> Path | None:
+    """The directory that an entry of `find_links` names, which need not exist. None for a page."""
+    path = local_path(place)
+    return path if path and path.suffix not in (".html", ".htm") and not os.path.isfile(path) else None
+
+
+def wheelhouses(profile: Profile) -> list[Path]:
+    return list(filter(None, map(local_directory, profile.find_links)))
+
+
+def distributions_in(directory: Path) -> dict[str, list[Path]]:
+    """The wheels and sdists in a directory, by project."""
+    found: dict[str, list[Path]] = {}
+    for path in sorted(directory.iterdir()) if directory.is_dir() else ():
+        if (distribution := distribution_of(path.name)) and path.is_file():
+            found.setdefault(distribution[0], []).append(path)
+    return found
