@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from envgen.errors import from_os_error
 from envgen.profile.model import Profile
 from envgen.profile.trust import require_trust
+from envgen.stopping import TICK, checkpoint, finishing
 from envgen.store import Store
-from envgen.tasks import scope, spawn
+from envgen.tasks import scope, shielded, spawn
 
 if TYPE_CHECKING:
     from envgen.debian.sources import Repository
@@ -79,25 +81,35 @@ class Session:
             return self._base.repositories() if self._base else []
 
     def run(self, work: Callable[[Session], T], *, watch_engine: bool = True) -> T:
-        """Do `work` in a thread while this one watches for Ctrl-C and for an engine that stops answering.
+        """Do `work` in a thread, while another watches for a stop and for an engine that no longer answers.
 
         However it ends, the containers and temporary images that it made are gone afterwards.
         """
-        try:
-            self.store.sweep()
-            with scope(unblock=lambda: self._engine.stop_containers() if self._engine else None):
-                future = spawn(work, self)
-                while not wait([future], timeout=_PULSE).done:
-                    if self._engine and watch_engine:
-                        self._engine.ping()
-                return future.result()
-        except Exception as error:
-            explained = self._engine.explain(error) if self._engine else None
-            if explained or (isinstance(error, OSError) and not isinstance(error, BrokenPipeError)):
-                raise explained or from_os_error(error) from None  # type: ignore[arg-type]
-            raise
-        finally:
-            for opened in (self._engine, self._fetcher, self._hold):
-                if opened:
-                    opened.close()
-            self._engine = self._fetcher = self._hold = None
+        return shielded(lambda: self._supervise(work, watch_engine))
+
+    def _supervise(self, work: Callable[[Session], T], watch_engine: bool) -> T:
+        with finishing():
+            try:
+                self.store.sweep()
+                with scope(unblock=lambda: self._engine.stop_containers() if self._engine else None):
+                    return self._result(spawn(work, self), watch_engine)
+            except Exception as error:
+                explained = self._engine.explain(error) if self._engine else None
+                if explained or (isinstance(error, OSError) and not isinstance(error, BrokenPipeError)):
+                    raise explained or from_os_error(error) from None  # type: ignore[arg-type]
+                raise
+            finally:
+                for opened in (self._engine, self._fetcher, self._hold):
+                    if opened:
+                        opened.close()
+                self._engine = self._fetcher = self._hold = None
+
+    def _result(self, future: Future[T], watch_engine: bool) -> T:
+        last_ping = time.monotonic()
+        while not wait([future], timeout=TICK).done:
+            checkpoint()
+            if self._engine and watch_engine and time.monotonic() - last_ping > _PULSE:
+                self._engine.ping()
+                last_ping = time.monotonic()
+        checkpoint()  # what stopped work gives is neither a result nor a failure
+        return future.result()
