@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +19,19 @@ from docker.utils import parse_repository_tag
 from envgen import progress
 from envgen.engine.owner import OWNER, is_dead, new_owner
 from envgen.errors import EnvgenError, InputError, MachineError
-from envgen.tasks import checkpoint
+from envgen.stopping import TICK, checkpoint, finishing
 
 MADE_BY = "envgen.image"
 """The label on every image that envgen makes. Its value is the image's role: base, stage or final."""
 
-_BROKEN = (requests.RequestException, urllib3.exceptions.HTTPError, DockerException)
+BROKEN = (requests.RequestException, urllib3.exceptions.HTTPError, DockerException)
+"""What the SDK raises when the engine refuses or does not answer."""
+
+TOO_DEEP = "max depth exceeded"
+"""What the engine says to one layer too many."""
+
+_CREATING = re.compile(r"/(containers/create|commit|images/load)(\?|$)")
+_LONGEST_REMOVAL = 10  # seconds
 
 
 def connect(timeout: float | None, version: str | None = None) -> docker.DockerClient:
@@ -35,8 +44,7 @@ class Engine:
 
     def __init__(self) -> None:
         self.owner = new_owner()
-        self._temporary: set[str] = set()
-        self._adopted: list[str] = []
+        self._temporary: list[str] = []
         self._stacks: dict[str, list[str]] = {}
         self.grace = 0
         """Seconds that running containers get between SIGTERM and removal."""
@@ -44,9 +52,10 @@ class Engine:
         try:
             self._brief = connect(float(os.environ.get("ENVGEN_ENGINE_TIMEOUT") or 30)).api
             self.client = connect(None, self._brief.api_version)
-        except (*_BROKEN, ValueError) as error:
+        except (*BROKEN, ValueError) as error:
             raise _unreachable(error) from None
         self.api = self.client.api
+        self.api.send = _finishing_creations(self.api.send)  # type: ignore[method-assign]
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -69,13 +78,9 @@ class Engine:
         self._has_containers = True
         return {OWNER: self.owner}
 
-    def adopt_container(self, container: str) -> None:
-        """The same for the builder's current container, which takes no label."""
-        self._adopted[:], self._has_containers = [container], True
-
     def temporary(self, image: str) -> str:
         """Have an untagged image removed when this connection closes."""
-        self._temporary.add(image)
+        self._temporary.append(image)
         return image
 
     def inspect(self, reference: str) -> dict[str, Any] | None:
@@ -128,19 +133,34 @@ class Engine:
         return stacks
 
     def stop_containers(self) -> None:
-        with suppress(*_BROKEN):
-            if self._has_containers and not self._lost:
+        """Remove this connection's containers, and wait for any that the engine or another thread is removing."""
+        if not self._has_containers or self._lost:
+            return
+        deadline = time.monotonic() + self.grace + _LONGEST_REMOVAL
+        with suppress(*BROKEN):
+            while time.monotonic() < deadline:
                 own = self._brief.containers(all=True, filters={"label": f"{OWNER}={self.owner}"})
-                for container in [*self._adopted, *(container["Id"] for container in own)]:
-                    with suppress(APIError):
-                        if self.grace:
-                            self._brief.stop(container, timeout=self.grace)
-                        self._brief.remove_container(container, force=True, v=True)
+                removed = [self._remove_container(container["Id"]) for container in own]
+                if all(removed):
+                    break
+                time.sleep(TICK)
+
+    def _remove_container(self, container: str) -> bool:
+        """False if its removal is under way already."""
+        if self.grace:
+            with suppress(APIError):
+                self._brief.stop(container, timeout=self.grace)
+        try:
+            self._brief.remove_container(container, force=True, v=True)
+        except APIError as error:
+            return error.status_code != 409
+        return True
 
     def close(self) -> None:
         self.stop_containers()
-        with suppress(*_BROKEN):
-            for image in () if self._lost else list(self._temporary):
+        with suppress(*BROKEN):
+            # The latest first, since it may be made from an earlier one.
+            for image in () if self._lost else dict.fromkeys(reversed(self._temporary)):
                 with suppress(APIError):
                     self._brief.remove_image(image)
         self._brief.close()
@@ -152,8 +172,11 @@ class Engine:
             if "no space left" in (cause := reason(error)).lower():
                 fix = "free some space: `envgen cache prune`, then `docker system df`"
                 return MachineError(f"the engine's disk is full: {cause}", fix=fix)
+            if TOO_DEEP in cause:
+                fix = "join some steps with &&, or use a base with fewer layers"
+                return InputError("the image has more layers than the engine takes", fix=fix)
             return MachineError(f"the engine refused: {cause}")
-        if isinstance(error, _BROKEN):
+        if isinstance(error, BROKEN):
             self._lost = True
             return MachineError("the engine stopped answering", fix="check that Docker is running, and try again")
         return None
@@ -163,13 +186,28 @@ class StreamError(Exception):
     """The engine answered 200, and then reported a failure inside the stream."""
 
 
+def _finishing_creations(send: Callable[..., requests.Response]) -> Callable[..., requests.Response]:
+    """Have a stop wait for each request that makes a container or an image, or nobody would know to remove that."""
+
+    def guarded(request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        with finishing() if _CREATING.search(request.path_url) else nullcontext():
+            return send(request, **options)
+
+    return guarded
+
+
 def events(stream: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """The events of a pull, push, load or build; raises StreamError at one that reports a failure."""
+    """The events of a pull or a push, until the work is stopped; raises StreamError at one that reports a failure."""
     for event in stream:
         checkpoint()
-        if failure := event.get("error") or (event.get("errorDetail") or {}).get("message"):
-            raise StreamError(str(failure).strip())
-        yield event
+        yield successful(event)
+
+
+def successful(event: dict[str, Any]) -> dict[str, Any]:
+    """`event`, unless it reports a failure."""
+    if failure := event.get("error") or (event.get("errorDetail") or {}).get("message"):
+        raise StreamError(str(failure).strip())
+    return event
 
 
 def reason(error: BaseException) -> str:

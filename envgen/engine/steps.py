@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 import shutil
 import tarfile
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from docker.errors import APIError
 
-from envgen import progress
-from envgen.engine.client import Engine, StreamError, events, reason
+from envgen.engine.blame import engine_fault
+from envgen.engine.builder import Transcript, build_events
+from envgen.engine.client import TOO_DEEP, Engine, StreamError, reason, successful
+from envgen.engine.output import Lines, utf8_decoder
 from envgen.engine.transfer import open_stream, tar_stream
 from envgen.errors import BuildError, MachineError
 from envgen.hashing import CHUNK
@@ -23,8 +24,7 @@ JOB = "/envgen-job"
 """A volume for a job's inputs and outputs, so that they are in no layer."""
 
 _TAIL = 20
-_LONGEST_LINE = 16_384
-_CHATTER = re.compile(r" ---> |Removing intermediate container |Successfully (built|tagged) ")
+_EXIT_CODE = re.compile(r"(?:non-zero code:|exit status|Code:) (\d+)")
 
 
 class StepError(BuildError):
@@ -36,29 +36,10 @@ class StepError(BuildError):
         super().__init__(f"the step failed ({outcome}): {step}{tail}", fix=fix)
 
 
-class _Lines:
-    """Passes output on line by line, and remembers the last of it."""
-
-    def __init__(self) -> None:
-        self.last: deque[str] = deque(maxlen=2000)
-        self._rest = ""
-
-    def feed(self, text: str) -> None:
-        *whole, self._rest = re.split(r"\r\n|\n|\r", self._rest + text)
-        if len(self._rest) > _LONGEST_LINE:
-            whole, self._rest = [*whole, self._rest], ""
-        for line in filter(None, (re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", line).rstrip() for line in whole)):
-            progress.output(line)
-            self.last.append(line)
-
-    def failure(self, step: str, code: object, fix: str | None = None) -> BuildError | MachineError:
-        self.feed("\n")
-        if any("no space left on device" in line.lower() for line in list(self.last)[-_TAIL:]):
-            return MachineError(f"the engine's disk is full, in the step: {step}", fix="try `envgen cache prune`")
-        if any("exec format error" in line for line in list(self.last)[:3]):
-            fix = "build on a machine of that architecture, or register QEMU with binfmt_misc"
-            return MachineError("the engine cannot run programs of the profile's platform", fix=fix)
-        return StepError(step, f"exit code {code}", self.last, fix)
+def _failure(
+    engine: Engine, image: str | None, step: str, code: object, lines: Lines, fix: str | None = None
+) -> BuildError | MachineError:
+    return engine_fault(engine, image, step, list(lines.last)) or StepError(step, f"exit code {code}", lines.last, fix)
 
 
 @contextmanager
@@ -74,7 +55,7 @@ def job(
     fix: str | None = None,
 ) -> Iterator[str]:
     """Run a script as root, with no network and with `inputs` in JOB. Yields the container, once it has succeeded."""
-    api, lines = engine.api, _Lines()
+    api, lines = engine.api, Lines()
     container = api.create_container(
         image,
         [script],
@@ -88,16 +69,25 @@ def job(
     )["Id"]
     try:
         api.put_archive(container, JOB, tar_stream(inputs))
-        output = api.attach(container, stream=True, logs=True)
+        output = api.attach(container, stream=True, logs=True, demux=True)
         api.start(container)
-        for chunk in output:
-            lines.feed(chunk.decode(errors="replace"))
+        _pass_on(output, lines)
         if code := api.wait(container)["StatusCode"]:
-            raise lines.failure(title, code, fix)
+            raise _failure(engine, image, title, code, lines, fix)
         yield container
     finally:
         with suppress(APIError):
             api.remove_container(container, force=True, v=True)
+
+
+def _pass_on(output: Iterable[tuple[bytes | None, bytes | None]], lines: Lines) -> None:
+    decoders = {False: utf8_decoder(), True: utf8_decoder()}
+    for out, err in output:
+        stderr = out is None
+        lines.feed(decoders[stderr].decode(out or err or b""), stderr=stderr)
+    for stderr, decoder in decoders.items():
+        lines.feed(decoder.decode(b"", final=True), stderr=stderr)
+    lines.flush()
 
 
 def container_files(engine: Engine, container: str, path: str) -> tarfile.TarFile:
@@ -132,28 +122,20 @@ def created(engine: Engine, image: str) -> Iterator[str]:
 
 def build_dockerfile(engine: Engine, context: IO[bytes], **options: Any) -> str:
     """Hand a tar that holds a Dockerfile to the builder, and return the ID of the untagged image."""
-    lines, step, image, running = _Lines(), "FROM", "", None
-    stream = engine.api.build(
-        fileobj=context, custom_context=True, rm=True, forcerm=True, decode=True, use_config_proxy=False, **options
-    )
+    transcript, image = Transcript(engine), ""
     try:
-        for event in events(stream):
-            text = str(event.get("stream", ""))
-            image = (event.get("aux") or {}).get("ID", image)
-            if started := re.match(r" ---> Running in (\w+)", text):
-                engine.adopt_container(running := started[1])
-            elif begun := re.match(r"(?i)Step \d+/\d+ ?: (.*)", text):
-                step = re.sub(r"\s+", " ", begun[1])[:300]
-                progress.output(text.strip())
-                lines.last.clear()
-            elif not _CHATTER.match(text):
-                lines.feed(text)
+        with build_events(engine, context, **options) as events, closing(transcript):
+            for event in map(successful, events):
+                image = (event.get("aux") or {}).get("ID", image)
+                transcript.feed(str(event.get("stream", "")))
     except StreamError as error:
-        if code := re.search(r"(?:non-zero code:|exit status|Code:) (\d+)", reason(error)):
-            raise lines.failure(step, code[1]) from None
-        if step.startswith("FROM") or "no space left" in reason(error):
+        cause, step = reason(error), transcript.step
+        if codes := _EXIT_CODE.findall(cause):  # the last, since the step's own text comes before it
+            raise _failure(engine, transcript.image, step, codes[-1], transcript.lines) from None
+        if step.startswith("FROM") or "no space left" in cause or TOO_DEEP in cause:
             raise
-        raise StepError(step, reason(error), lines.last) from None
+        raise StepError(step, cause, transcript.lines.last) from None
     if not image:
-        raise MachineError(f"the engine broke off the build{' in ' + step if running else ''}", fix="run it again")
+        place = "" if transcript.step.startswith("FROM") else f" in {transcript.step}"
+        raise MachineError(f"the engine broke off the build{place}", fix="run it again")
     return image

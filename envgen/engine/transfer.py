@@ -18,11 +18,11 @@ from docker.errors import APIError
 
 from envgen import progress
 from envgen.archives import regular
-from envgen.engine.client import Engine, StreamError, events, reason
+from envgen.engine.client import TOO_DEEP, Engine, StreamError, reason, successful
 from envgen.errors import MachineError
 from envgen.hashing import CHUNK
+from envgen.stopping import checkpoint, finishing
 from envgen.store import Store
-from envgen.tasks import checkpoint
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -89,7 +89,7 @@ def load_image(
         return _send(engine, store, text, layers, known)
     except (APIError, StreamError) as error:
         # The containerd store wants every layer; so does any engine that has just lost one.
-        if not known or "no space left" in reason(error):
+        if not known or "no space left" in reason(error) or TOO_DEEP in reason(error):
             raise
         progress.output(f"sending every layer, since the engine answered: {reason(error)}")
         return _send(engine, store, text, layers, 0)
@@ -113,7 +113,8 @@ def _send(engine: Engine, store: Store, config: bytes, layers: Sequence[Layer], 
     progress.output(f"sending {len(layers) - skip} of {len(layers)} layers: {what}")
     with progress.task(f"load {len(layers) - skip} of {len(layers)} layers into the engine", total=size) as advance:
         try:
-            replies = list(events(engine.api.load_image(tar_stream(files, advance), quiet=True) or ()))
+            with finishing():  # once the engine has it all, the caller must learn the ID, to remove the image
+                replies = list(map(successful, engine.api.load_image(tar_stream(files, advance), quiet=True) or ()))
         except requests.ConnectionError:
             engine.ping()  # still there, so it hung up on the upload, which is how it reports a full disk
             fix = "check that its disk is not full: `docker system df`, `envgen cache prune`"
