@@ -21,9 +21,13 @@ from envgen import progress
 from envgen.errors import MachineError
 from envgen.files import write_atomic
 from envgen.hashing import CHUNK, file_hash, value_hash
-from envgen.tasks import checkpoint
+from envgen.stopping import checkpoint, removing
+from envgen.waiting import SILENCE, lock_holders
 
 T = TypeVar("T")
+
+_held: set[Path] = set()
+"""The locks that threads of this process hold. Waiting for one of those is only waiting for its own work."""
 
 
 class DamagedBlobError(MachineError):
@@ -59,6 +63,7 @@ class Store:
             root = platformdirs.user_cache_path("envgen")
         self.root = root.absolute()
         self._checked: set[str] = set()
+        self._said: dict[str, object] = {}
 
     def directory(self, name: str) -> Path:
         path = self.root / name
@@ -145,27 +150,47 @@ class Store:
         return self.root / "records" / kind / f"{key}.json"
 
     @contextmanager
-    def exclusive(self, key: str) -> Iterator[None]:
-        """Let one thread or process at a time do the work called `key`. The lock dies with its holder."""
+    def exclusive(self, key: str, doing: str = "doing the same work") -> Iterator[None]:
+        """Let one thread or process at a time do the work called `key`. The lock dies with its holder.
+
+        Whoever has to wait for another process is told that it is `doing` that.
+        """
         import filelock
 
-        lock = filelock.FileLock(self.directory("locks") / key)
+        path = self.directory("locks") / key
+        lock, since, explained = filelock.FileLock(path), time.monotonic(), False
         while not lock.is_locked:
+            checkpoint()
+            if path in _held:
+                since = time.monotonic()
+            elif not explained and time.monotonic() - since > SILENCE:
+                self._say_once(f"waiting for another envgen{lock_holders(path)} that is {doing}")
+                explained = True
             with suppress(filelock.Timeout):
                 lock.acquire(timeout=0.25, poll_interval=0.02)
-            checkpoint()
+        _held.add(path)
         try:
+            checkpoint()
             yield
         finally:
+            _held.discard(path)
             lock.release()
+
+    def _say_once(self, text: str) -> None:
+        """Many threads may be waiting for the same process, each for a layer of its own."""
+        mine = object()
+        if self._said.setdefault(text, mine) is mine:
+            progress.note(text)
 
     def hold(self, *, alone: bool = False) -> BinaryIO:
         """Keep the store's contents in place until the file is closed. Any number may; one that prunes is `alone`."""
-        stream, waited = (self.directory("locks") / "in-use").open("a+b"), False
+        path = self.directory("locks") / "in-use"
+        stream, waited = path.open("a+b"), False
         try:
             while not _try_lock(stream, alone):
                 if not waited:
-                    progress.note(f"waiting for {'builds that use the store' if alone else '`envgen cache prune`'}")
+                    others = "builds that use the store" if alone else "`envgen cache prune`"
+                    progress.note(f"waiting for {others}{lock_holders(path)}")
                 waited = True
                 checkpoint(0.1)
         except BaseException:
@@ -186,15 +211,14 @@ class Store:
         """A directory that is removed after the block; or by `sweep`, if this process is killed."""
         name = os.urandom(8).hex()
         path = self.directory("tmp") / name
-        try:
-            with self.exclusive(f"tmp-{name}"):
-                try:
-                    path.mkdir()
-                    yield path
-                finally:
-                    shutil.rmtree(path, ignore_errors=True)
-        finally:
-            (self.root / "locks" / f"tmp-{name}").unlink(missing_ok=True)
+        lock = self.root / "locks" / f"tmp-{name}"
+        with (
+            removing(lambda: lock.unlink(missing_ok=True)),
+            self.exclusive(lock.name),
+            removing(lambda: shutil.rmtree(path, ignore_errors=True)),
+        ):
+            path.mkdir()
+            yield path
 
     def sweep(self) -> None:
         """Remove the scratch directories of processes that were killed."""

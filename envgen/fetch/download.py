@@ -41,7 +41,7 @@ class Downloader:
         """Make sure that the store has the file, and give its hash. With no `sha256`, take what the first place has."""
         places = list(places)
         key = sha256 or value_hash(name, [public(place) for place in places if isinstance(place, str)])
-        with self._slots, self.store.exclusive(f"download-{key}"):
+        with self._slots, self.store.exclusive(f"download-{key}", f"downloading {name}"):
             if sha256 and self.store.intact(sha256):
                 return sha256
             transfer = _Transfer(self.store.directory("downloads") / key, sha256, size)
@@ -61,7 +61,7 @@ class Downloader:
     def index(self, http: Http, url: str, *, refresh: bool = False) -> Path:
         """A file that changes on its server. A recent copy will do, and when offline any copy."""
         key = value_hash(public(url))
-        with self.store.exclusive(f"index-{key}"):
+        with self.store.exclusive(f"index-{key}", "downloading a package index"):
             known = self.store.recall("indexes", key, _Index)
             known = known if known and self.store.intact(known.sha256) else None
             recent = known and not refresh and 0 <= time.time() - known.fetched < INDEX_MAX_AGE

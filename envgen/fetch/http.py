@@ -72,7 +72,8 @@ def retrying(attempt: Callable[[], T], advanced: Callable[[], bool] = lambda: Fa
             if failures >= error.attempts or error.wait > LONGEST_WAIT:
                 raise
             pause = max(error.wait, 0.25 * 2 ** (failures - 1))
-            progress.output(f"{error.where}: {error.cause}; trying again in {pause:g} s")
+            say = progress.note if pause > 1 else progress.output
+            say(f"{error.where}: {error.cause}; trying again in {pause:g} s")
             checkpoint(pause)
 
 

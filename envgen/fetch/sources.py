@@ -73,7 +73,7 @@ def fetch_source(pin: SourcePin, fetcher: Fetcher) -> Path:
     if bundled := bundled_tree(pin, fetcher):
         return store.trusted(bundled)
     key = tree_key(pin, fetcher.profile)
-    with store.exclusive(f"tree-{key}"):
+    with store.exclusive(f"tree-{key}", f"cloning {pin.name}"):
         tree = store.recall("trees", key, str)
         if not tree or not store.intact(tree):
             with progress.task(f"clone {pin.name} at {commit[:12]}"):

@@ -56,7 +56,7 @@ class Workshop:
     def cached(self, key: str, make: Callable[[], list[Layer]]) -> list[Layer]:
         """The layers that `make` gives, made once for each `key` however many processes ask."""
         self.attempt.files.update([f"records/layers/{key}.json", f"locks/layers-{key}"])
-        with self.store.exclusive(f"layers-{key}"):
+        with self.store.exclusive(f"layers-{key}", "making layers that this image needs too"):
             known = self.store.recall("layers", key, list[Layer])
             usable = not self.no_cache or key in self._fresh
             if known is None or not usable or not all(self.store.has(layer.sha256) for layer in known):

@@ -22,7 +22,7 @@ from envgen.session import Session
 def save_entry(session: Session, entry: Entry) -> Entry:
     """Put `entry` in the profile's lock file, in place of the one for the same route, platform and variables."""
     path = lock_path(session.profile)
-    with session.store.exclusive(f"lock-{value_hash(str(path))}"):
+    with session.store.exclusive(f"lock-{value_hash(str(path))}", f"writing {path}"):
         entries = own_entries(session.profile)
         old = next((other for other in entries if slot(other) == slot(entry)), None)
         if old == entry and path.exists():

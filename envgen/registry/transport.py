@@ -76,7 +76,7 @@ class Transport:
     @contextmanager
     def _borrowed(self, reference: str, keep: Callable[[], bool]) -> Iterator[None]:
         """Use a name in the engine, and put it back as it was. An image to `keep` is not left without any name."""
-        with self._store.exclusive(f"name-{value_hash(reference)}"):
+        with self._store.exclusive(f"name-{value_hash(reference)}", f"pushing or pulling {reference}"):
             old = self._engine.inspect(reference)
             try:
                 yield
