@@ -9,6 +9,7 @@ from envgen import layout
 from envgen.archives import TarWriter
 from envgen.build.identity import INPUTS_LABEL
 from envgen.engine.transfer import Layer
+from envgen.layers.depth import check_locked_depth
 from envgen.layers.files import file_layers
 from envgen.layers.packages import PackageLayers
 from envgen.layers.workshop import CREATED, Workshop, env_list
@@ -17,6 +18,7 @@ from envgen.render.context import record_files
 
 def assemble(shop: Workshop, key: str, target: str, jobs: int | None) -> str:
     """The ID of the image for `target`, untagged. `key` is the hash of its inputs."""
+    check_locked_depth(shop, target)
     profile, packages = shop.profile, PackageLayers(shop)
     settings: dict[str, Any] = dict(shop.base_image.settings) if shop.base_image else {}
     if target == "toolchain":

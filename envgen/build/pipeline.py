@@ -15,6 +15,7 @@ from envgen.build.lookup import remember_image
 from envgen.build.tidy import drop_superseded, empty_bin
 from envgen.build.variants import Attempt, accept, note_attempt
 from envgen.errors import BuildError, InputError, MachineError, did_you_mean
+from envgen.layers.depth import check_profile_depth
 from envgen.local.files import FilesChanged, LocalFiles, local_files, say_left_out
 from envgen.local.selection import Selection
 from envgen.lock.model import Entry
@@ -99,6 +100,7 @@ def _build(session: Session, options: BuildOptions) -> Report:
         from envgen.build.windows import build_windows
 
         return build_windows(session, options)
+    check_profile_depth(engine, profile, options.target)
     session.hold_store()
     with ExitStack() as stack:
         files = stack.enter_context(local_files(profile, session.store))
