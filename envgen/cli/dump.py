@@ -47,6 +47,7 @@ def config(
     op: Annotated[
         list[str] | None, typer.Option("--op", "--layer", metavar="NAME", help="Only this operator. Repeatable.")
     ] = None,
+    all_ops: Annotated[bool, typer.Option("--all-ops", help="Drop the models' selections of operators.")] = False,
     none: Annotated[bool, typer.Option("--none", help="Stop dumping the given models, or everything.")] = False,
     single_op: Annotated[bool, typer.Option("--single-op", help="Dump single-operator calls, not models.")] = False,
     mode: Annotated[str | None, typer.Option(metavar="input|output|all", help="Output, in a new file.")] = None,
@@ -54,10 +55,10 @@ def config(
     graph: Graphs = None,
     json: JsonFlag = False,
 ) -> None:
-    """Write the dump section of an acl.json, keeping its other keys."""
+    """Write the dump section of an acl.json, keeping whatever is not named."""
     from envgen.dump.acl.edit import Change, configure
 
-    change = Change(model or (), op or (), none, single_op, mode, path)
+    change = Change(model or (), op or (), none, single_op, mode, path, all_ops)
     _print_checked(configure(file, change, graphs=graph or ()), "now dumps", json)
 
 
@@ -98,6 +99,7 @@ def export(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write the .npy files.")],
     op: Patterns = None,
     strides: Strides = True,
+    force: Annotated[bool, typer.Option("--force", help="Also replace files that envgen did not write.")] = False,
     json: JsonFlag = False,
 ) -> None:
     """Write a dump's tensors as .npy files, in their logical shapes."""
@@ -106,7 +108,7 @@ def export(
     from envgen.dump.reader import open_dump
 
     with open_dump(path, strides=strides) as dump:
-        exported = export_dump(dump, select(dump, op or ()), output)
+        exported = export_dump(dump, select(dump, op or ()), output, force=force)
     for warning in exported.warnings:
         print_warning(warning)
     if json:
@@ -143,7 +145,7 @@ def compare(
     from envgen.dump.workers import default_jobs
 
     marks, jobs = parse_marks(mark or (), atol), jobs or default_jobs()
-    report.check_targets(filter(None, (csv, html)), (actual, expected))
+    report.check_targets([path for path in (csv, html) if path], (actual, expected))
     with compare_dumps(actual, expected, marks, min_paired=min_paired, strides=strides, jobs=jobs) as comparison:
         if csv:
             report.write_csv(comparison, csv)

@@ -12,12 +12,14 @@ from pathlib import Path, PurePath
 from urllib.parse import quote
 
 import msgspec
-from numpy.lib import format as npy_format
 
+from envgen.dump.inputs import first_input
 from envgen.dump.model import Dump, Operator, Tensor
 from envgen.dump.names import MAPPING, read_mapping
+from envgen.dump.sealed import is_replaceable, write_sealed
 from envgen.dump.storage import SLAB, read, value_type
 from envgen.errors import InputError
+from envgen.stopping import checkpoint, finishing
 
 _MAX_NAME = 255
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -28,21 +30,31 @@ class Exported(msgspec.Struct, frozen=True):
     warnings: list[str]
 
 
-def export(dump: Dump, operators: Iterable[Operator], directory: Path) -> Exported:
-    """Write every tensor of `operators` in its logical shape. Nothing appears unless all of them could be read."""
+def export(dump: Dump, operators: Iterable[Operator], directory: Path, *, force: bool = False) -> Exported:
+    """Write every tensor of `operators` in its logical shape. Nothing appears unless all of them could be read.
+
+    Files that envgen did not write are replaced only with `force`, and those of the dump never.
+    """
     if dump.kind == "npy":
         raise InputError("is .npy data already", where=dump.path, fix="export an HDF5 or CANN dump")
-    is_new = not directory.exists()
-    directory.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=directory) as staging:
-            exported = _write_all(dump, operators, Path(staging), directory)
-            _move(Path(staging), directory)
-    except BaseException:
-        if is_new:
-            with suppress(OSError):
-                directory.rmdir()
-        raise
+    new_directories = [path for path in (directory, *directory.parents) if not path.exists()]
+    with finishing():
+        try:
+            directory.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".export-", dir=directory) as name:
+                staging = Path(name)
+                exported = _write_all(dump, operators, staging, directory)
+                files = sorted(path.relative_to(staging) for path in staging.rglob("*") if path.is_file())
+                _check_places(files, directory, dump)
+                if not force:
+                    _check_ownership(files, staging, directory)
+                checkpoint()
+                _move(files, staging, directory)
+        except BaseException:
+            for path in new_directories:
+                with suppress(OSError):
+                    path.rmdir()
+            raise
     return exported
 
 
@@ -72,7 +84,7 @@ def _write_all(dump: Dump, operators: Iterable[Operator], staging: Path, directo
             if tensor.note:
                 warnings.append(f"{label}: {tensor.note}" + ("; written as stored" if tensor.raw else ""))
     for parent, names in hashed.items():
-        rows = read_mapping(directory / parent) | names
+        rows = (_mapping_in(directory / parent) or {}) | names
         (staging / parent / MAPPING).write_text("".join(f"{short},{name}\n" for short, name in rows.items()), "utf-8")
     return Exported(files, warnings)
 
@@ -98,25 +110,53 @@ def _hash(name: str) -> str:
 
 
 def _write(tensor: Tensor, path: Path) -> None:
+    checkpoint()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as stream:
-        header = {"descr": value_type(tensor).str, "fortran_order": False, "shape": tensor.shape}
-        npy_format.write_array_header_1_0(stream, header)
-        for start in range(0, tensor.size, SLAB):
-            stream.write(read(tensor, start, min(start + SLAB, tensor.size)).tobytes())
+    header = {"descr": value_type(tensor).str, "fortran_order": False, "shape": tuple(map(int, tensor.shape))}
+    slabs = (read(tensor, start, min(start + SLAB, tensor.size)).tobytes() for start in range(0, tensor.size, SLAB))
+    write_sealed(path, header, slabs)
 
 
-def _move(staging: Path, directory: Path) -> None:
-    folders = [(Path(parent).relative_to(staging), names) for parent, _, names in os.walk(staging)]
-    for folder, names in folders:
-        target = directory / folder
-        if folder.parts and (target.is_symlink() or target.is_file()):
-            raise InputError(
-                "is a link or a file, where a directory is needed", where=target, fix="use a new directory"
-            )
-        if blocked := next((target / name for name in names if (target / name).is_dir()), None):
-            raise InputError("is a directory, where a file is to be written", where=blocked, fix="use a new directory")
-    for folder, names in folders:
-        (directory / folder).mkdir(exist_ok=True)
-        for name in names:
-            (staging / folder / name).replace(directory / folder / name)
+def _mapping_in(directory: Path) -> dict[str, str] | None:
+    """None if the file there is no mapping at all."""
+    with suppress(InputError):
+        return read_mapping(directory)
+    return None
+
+
+def _check_places(files: list[Path], directory: Path, dump: Dump) -> None:
+    """Refuse what not even --force allows."""
+    fix = "use a new directory"
+    for folder in sorted({folder for file in files for folder in file.parents if folder.parts}):
+        if (target := directory / folder).is_symlink() or target.is_file():
+            raise InputError("is a link or a file, where a directory is needed", where=target, fix=fix)
+    targets = [directory / file for file in files]
+    if blocked := next((target for target in targets if target.is_dir()), None):
+        raise InputError("is a directory, where a file is to be written", where=blocked, fix=fix)
+    # In a CANN dump's directory, .npy files are not read: an earlier export may have put them there.
+    candidates = [target for target in targets if not dump.path.is_dir() or target.name == MAPPING]
+    if used := first_input(candidates, [dump.path]):
+        raise InputError("is a file of the dump that is being exported", where=used, fix=fix)
+
+
+def _check_ownership(files: list[Path], staging: Path, directory: Path) -> None:
+    in_the_way = (file for file in files if os.path.lexists(directory / file))
+    if foreign := [file for file in in_the_way if not _is_own(directory / file, staging / file)]:
+        others = f" (and {len(foreign) - 1:,} more like it)" if len(foreign) > 1 else ""
+        cause = f"is in the way, and envgen did not write it or it has been changed since{others}"
+        raise InputError(cause, where=directory / foreign[0], fix="use a new directory, or replace it with --force")
+
+
+def _is_own(old: Path, new: Path) -> bool:
+    if old.is_symlink() or not old.is_file():
+        return False
+    if old.name != MAPPING:
+        return is_replaceable(old, new)
+    rows = _mapping_in(old.parent)
+    return bool(rows and all(short == f"{_hash(name)}.npy" for short, name in rows.items()))
+
+
+def _move(files: list[Path], staging: Path, directory: Path) -> None:
+    for file in files:
+        (directory / file).parent.mkdir(parents=True, exist_ok=True)
+        (staging / file).replace(directory / file)

@@ -9,6 +9,7 @@ from envgen.dump.plot import plot
 from envgen.dump.report import show_cosine, show_number
 from envgen.dump.result import Comparison, Row
 from envgen.files import write_atomic
+from envgen.stopping import finishing
 from envgen.templating import fill
 
 MAX_ROWS = 20_000
@@ -42,7 +43,8 @@ def write_html(comparison: Comparison, path: Path) -> None:
         number=show_number,
         cosine=show_cosine,
     )
-    write_atomic(path, page)
+    with finishing():
+        write_atomic(path, page)
 
 
 def _rows(comparison: Comparison) -> list[tuple[int, Row]]:

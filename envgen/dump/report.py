@@ -4,31 +4,41 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
+from envgen.dump.inputs import first_input, is_dump_name
 from envgen.dump.model import show_shape
 from envgen.dump.result import Comparison, Row
 from envgen.errors import InputError
 from envgen.files import atomic_open
+from envgen.stopping import checkpoint, finishing
 
 HEADER = ("seq", "operator", "tensor", "shape", "status", "cosine", "max abs", "rel dist", "KL", "RMSE", "reason")
 _SHOW_ALL_UP_TO = 40
 _SHOW_OF_EACH_KIND = 15
 
 
-def check_targets(targets: Iterable[Path], dumps: Iterable[Path]) -> None:
-    """Refuse, before any work is done, a report that would replace a dump or another report."""
-    taken = {dump.resolve() for dump in dumps}
+def check_targets(targets: Sequence[Path], dumps: Sequence[Path]) -> None:
+    """Refuse, before any work is done, a report that would replace or join a dump's files, or replace another."""
+    fix = "give each report a file name of its own"
+    roots = [Path(os.path.realpath(dump)) for dump in dumps]
+    taken = set(roots)
     for target in targets:
-        if target.is_dir() or target.resolve() in taken:
+        real = Path(os.path.realpath(target))
+        if target.is_dir() or real in taken:
             cause = "is a directory" if target.is_dir() else "is already one of the dumps or reports"
-            raise InputError(cause, where=target, fix="give each report a file name of its own")
-        taken.add(target.resolve())
+            raise InputError(cause, where=target, fix=fix)
+        if is_dump_name(real.name) and any(real.is_relative_to(root) for root in roots):
+            raise InputError("is in one of the dumps, and has the name of a dump file", where=target, fix=fix)
+        taken.add(real)
+    if used := first_input(targets, dumps):
+        raise InputError("is a file of one of the dumps", where=used, fix=fix)
 
 
 def write_json(comparison: Comparison, stream: BinaryIO) -> None:
@@ -43,11 +53,13 @@ def write_json(comparison: Comparison, stream: BinaryIO) -> None:
 def write_csv(comparison: Comparison, path: Path) -> None:
     """Every row, under the same names as in JSON."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_open(path) as stream:
+    with finishing(), atomic_open(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
         writer = csv.writer(text)
         writer.writerow(Row.__struct_fields__)
-        writer.writerows(map(_csv_cell, msgspec.structs.astuple(row)) for row in comparison.rows)
+        for row in comparison.rows:
+            checkpoint()
+            writer.writerow(map(_csv_cell, msgspec.structs.astuple(row)))
         text.detach()
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from envgen.errors import MachineError
+from envgen.stopping import checkpoint
 
 Result = TypeVar("Result")
 
@@ -31,6 +32,7 @@ def in_order(work: Callable[[int], Result], count: int, jobs: int) -> Iterator[R
     done, deadline = 0, time.monotonic() + _ALONE_SECONDS
     alone = jobs < 2 or sys.platform != "linux"
     while done < count and (alone or count - done < 2 or time.monotonic() < deadline):
+        checkpoint()
         yield work(done)
         done += 1
     if done < count:
@@ -47,6 +49,7 @@ def _forked(work: Callable[[int], Result], todo: range, jobs: int) -> Iterator[R
     pending: deque[Future[list[Result]]] = deque()
     try:
         for at in range(0, len(todo), size):
+            checkpoint()
             pending.append(pool.submit(_run, todo[at : at + size]))
             if len(pending) > 4 * jobs:
                 yield from pending.popleft().result()
@@ -61,6 +64,7 @@ def _forked(work: Callable[[int], Result], todo: range, jobs: int) -> Iterator[R
 def _start(work: Callable[[int], Any], parent: int) -> None:
     global _work
     _work = work
+    signal.set_wakeup_fd(-1)  # which is the parent's
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

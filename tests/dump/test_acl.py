@@ -207,7 +207,7 @@ def test_config_moves_between_all_some_none_and_single_operators(acl):
     for change, entries, switch in [
         (Change(["m", "n"], ["a", "a"]), [MODEL | {"layer": ["a"]}, {"model_name": "n", "layer": ["a"]}], "off"),
         (Change(["n"], none=True), [MODEL | {"layer": ["a"]}], "off"),
-        (Change(["m"]), [MODEL], "off"),
+        (Change(["m"], all_ops=True), [MODEL], "off"),
         (Change(single_op=True), [], "on"),
         (Change(none=True), [], "off"),
     ]:

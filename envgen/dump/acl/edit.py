@@ -1,10 +1,9 @@
-"""Writing an acl.json. Only the dump section is rewritten; the text around it stays as it is."""
+"""Writing an acl.json. Only what was asked for changes, and whatever that drops is named."""
 
 from __future__ import annotations
 
 import copy
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,28 +13,35 @@ import msgspec
 from envgen.dump.acl.check import Checked, describe, describe_operators, find_problems
 from envgen.dump.acl.document import Document, Finding, Problem, Saved, parse, read_saved
 from envgen.dump.acl.keys import DUMP_KEYS, show
+from envgen.dump.acl.splice import splice
 from envgen.dump.acl.traps import read_graph
 from envgen.dump.names import as_text
 from envgen.errors import InputError, did_you_mean
 from envgen.files import write_atomic
+from envgen.stopping import finishing
 
 DEFAULT_PATH = "./dump"
+
+_SELECTIONS = ("layer", "opname_range", "opname_blacklist", "optype_blacklist")
 
 
 class Change(msgspec.Struct, frozen=True):
     """What to set. Whatever is not given keeps its value."""
 
     models: Sequence[str] = ()
-    ops: Sequence[str] = ()  # for each of the models; none means all
+    ops: Sequence[str] = ()  # for each of the models; none keeps a model's selection, and gives a new model all
     none: bool = False  # stop dumping the models, or everything if there are none
     single_op: bool = False
     mode: str | None = None
     path: str | None = None
+    all_ops: bool = False  # drop the models' selections of operators
 
 
 def configure(file: Path, change: Change, *, graphs: Sequence[Path] = ()) -> Checked:
     """Apply `change` to `file`, or create it. If the result would be invalid, nothing is written."""
     _check_change(change)
+    if file.exists() and any(graph.exists() and graph.samefile(file) for graph in graphs):
+        raise InputError("is also given as --graph", where=file, fix="name the acl.json to write, not the graph")
     saved = read_saved(file) if file.exists() else Saved("")
     before = _editable(file, saved.text if saved.text.strip() else "{}\n")
     dump = copy.deepcopy(before.value.get("dump", {}))
@@ -44,8 +50,9 @@ def configure(file: Path, change: Change, *, graphs: Sequence[Path] = ()) -> Che
     problems = notes + find_problems(value, [read_graph(graph) for graph in graphs])
     if error := next((problem for problem in problems if problem.severity == "error"), None):
         raise before.locate(error).at(file) if saved.text else InputError(error.cause, where=file, fix=error.fix)
-    after = _editable(file, _splice(before, dump))
-    write_atomic(file, after.text.replace("\n", "\r\n" if saved.crlf else "\n").encode(errors="backslashreplace"))
+    after = _editable(file, splice(before, dump))
+    with finishing():
+        write_atomic(file, after.text.replace("\n", "\r\n" if saved.crlf else "\n").encode(errors="backslashreplace"))
     findings = [after.locate(problem) for problem in problems]
     if saved.encoding != "utf-8":
         was = saved.encoding.upper().replace("-SIG", " with a byte-order mark")
@@ -60,6 +67,8 @@ def _check_change(change: Change) -> None:
         raise InputError("--none cannot be combined with --op or --single-op", fix="give one or the other")
     if change.single_op and (change.models or change.ops):
         raise InputError("--single-op cannot be combined with --model or --op", fix="give one or the other")
+    if change.all_ops and (change.ops or change.none or not change.models):
+        raise InputError("--all-ops needs --model, and no --op or --none", fix="write --model NAME --all-ops")
     if change.ops and not change.models:
         raise InputError("--op needs the model that the operator is in", fix="add --model NAME")
     if not all(name.strip() for name in (*change.models, *change.ops)):
@@ -91,49 +100,63 @@ def _apply(dump: dict[str, Any], change: Change) -> Iterator[Problem]:
     names = list(dict.fromkeys(_model_name(model.strip()) for model in change.models))
     if not (dump or names or change.none or change.single_op):
         raise InputError("there is nothing to dump yet", fix="give --model NAME, --single-op or --none")
-    entries = dump.setdefault("dump_list", [])
-    dump["dump_path"] = dump.get("dump_path", DEFAULT_PATH) if change.path is None else change.path
-    dump["dump_mode"] = change.mode.strip().lower() if change.mode else dump.get("dump_mode", "output")
+    is_new = not dump
+    entries = dump.setdefault("dump_list", []) if is_new or names else dump.get("dump_list", [])
+    if change.path is not None:
+        dump["dump_path"] = change.path
+    elif "dump_scene" not in dump:  # a scene with no path has CANN's own
+        dump.setdefault("dump_path", DEFAULT_PATH)
+    if change.mode or is_new:
+        dump["dump_mode"] = (change.mode or "output").strip().lower()
     if change.single_op or (change.none and not names):
-        entries.clear()
+        yield from _dropped(entries)
+        dump["dump_list"] = []
         dump["dump_op_switch"] = "on" if change.single_op else "off"
     elif change.none:
         known = [str(entry.get("model_name")) for entry in entries]
+        yield from _dropped([entry for entry in entries if entry.get("model_name") in names])
         entries[:] = [entry for entry in entries if entry.get("model_name") not in names]
         for name in names:
             if name not in known:
                 fix = did_you_mean(name, known) or "check the name"
                 yield Problem("warning", ("dump", "dump_list"), f"model {show(name)} was not configured", fix)
     elif names:
-        entries[:] = filter(None, entries)  # the {} of a single-operator dump
-        dump["dump_op_switch"] = "off"
+        if not any(entries):  # nothing, or the {} of a single-operator dump
+            if dump.get("dump_op_switch") == "on":
+                cause = "single operators are no longer dumped"
+                yield Problem("warning", ("dump", "dump_op_switch"), cause, "--single-op goes back to them")
+            entries.clear()
+            dump["dump_op_switch"] = "off"
         for name in names:
-            yield from _set_model(entries, name, change.ops)
+            yield from _set_model(entries, name, change)
 
 
-def _set_model(entries: list[dict[str, Any]], name: str, ops: Sequence[str]) -> Iterator[Problem]:
+def _dropped(entries: list[dict[str, Any]]) -> Iterator[Problem]:
+    """CANN has no way to keep an entry that is not in use, so one that is more than a name is printed in full."""
+    for entry in entries:
+        if entry.keys() - {"model_name"}:
+            cause = f"this entry is removed: {json.dumps(entry, ensure_ascii=False)}"
+            yield Problem("warning", ("dump", "dump_list"), cause, "put it back in dump_list to dump it again")
+
+
+def _set_model(entries: list[dict[str, Any]], name: str, change: Change) -> Iterator[Problem]:
+    ops = list(dict.fromkeys(op.strip() for op in change.ops))
     index = next((index for index, entry in enumerate(entries) if entry.get("model_name") == name), None)
     if index is None:
-        entry: dict[str, Any] = {"model_name": name}
-        entries.append(entry)
+        entries.append({"model_name": name, "layer": ops} if ops else {"model_name": name})
+        return
+    entry = entries[index]
+    cause = f"model {show(name)} was already configured, for {describe_operators(entry)}; "
+    fix = "models that share a name share one entry: if this is another model, convert it under another name"
+    if ops or change.all_ops:
+        former = {key: entry[key] for key in (_SELECTIONS if change.all_ops else ["layer"]) if key in entry}
+        cause += "that choice is replaced" + (f": it was {json.dumps(former, ensure_ascii=False)}" if former else "")
+        if ops:
+            entry["layer"] = ops
+        else:
+            entries[index] = {key: value for key, value in entry.items() if key not in former}
+    elif entry.keys() & _SELECTIONS:
+        cause += "that choice is kept (--op or --all-ops changes it)"
     else:
-        entry = entries[index]
-        cause = f"model {show(name)} was already configured, for {describe_operators(entry)}; that choice is replaced"
-        fix = "models that share a name share one entry: if this is another model, convert it under another name"
-        yield Problem("warning", ("dump", "dump_list", index, "model_name"), cause, fix)
-    if ops:
-        entry["layer"] = list(dict.fromkeys(op.strip() for op in ops))
-    else:
-        entry.pop("layer", None)
-
-
-def _splice(document: Document, dump: dict[str, Any]) -> str:
-    """The document's text with `dump` as its dump section, in the file's own indentation."""
-    text = document.text
-    indent = match[1] if (match := re.search(r'\n([ \t]+)"', text)) else "    "
-    section = json.dumps(dump, indent=indent, ensure_ascii=False).replace("\n", f"\n{indent}")
-    if ("dump",) in document.spans:
-        _, start, end = document.spans["dump",]
-        return text[:start] + section + text[end:]
-    close = document.spans[()][2] - 1
-    return f'{text[:close].rstrip()}{"," if document.value else ""}\n{indent}"dump": {section}\n{text[close:]}'
+        cause += "that choice is kept"
+    yield Problem("warning", ("dump", "dump_list", index, "model_name"), cause, fix)

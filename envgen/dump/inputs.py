@@ -1,0 +1,42 @@
+"""The files that a dump command reads, so that it never writes over one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from envgen.dump.names import MAPPING, is_number, parse_file_name, read_mapping
+
+
+def first_input(targets: Iterable[Path], dumps: Iterable[Path]) -> Path | None:
+    """The first of `targets` that is a file of one of `dumps`, under that name or through any kind of link."""
+    existing = {identity: target for target in targets if (identity := _identity(target))}
+    for dump in dumps if existing else ():
+        for file in _files(dump):
+            if (identity := _identity(file)) in existing:
+                return existing[identity]
+    return None
+
+
+def is_dump_name(name: str) -> bool:
+    """Whether a file of this name in a dump's directory is read as part of the dump."""
+    return name == MAPPING or name.lower().endswith(".npy") or is_number(name) or parse_file_name(name) is not None
+
+
+def _files(dump: Path) -> Iterator[Path]:
+    if not dump.is_dir():
+        yield dump
+        if is_number(dump.stem):
+            yield dump.with_name(MAPPING)
+    for parent, _, names in os.walk(dump):
+        mapping = read_mapping(Path(parent))
+        yield from (Path(parent, name) for name in names if is_dump_name(mapping.get(name, name)) or name in mapping)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        facts = path.stat()
+        return facts.st_dev, facts.st_ino
+    return None
