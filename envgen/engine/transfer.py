@@ -18,7 +18,7 @@ from docker.errors import APIError
 
 from envgen import progress
 from envgen.archives import regular
-from envgen.engine.client import TOO_DEEP, Engine, StreamError, reason, successful
+from envgen.engine.client import MADE_BY, TOO_DEEP, Engine, StreamError, reason, successful
 from envgen.errors import MachineError
 from envgen.hashing import CHUNK
 from envgen.stopping import checkpoint, finishing
@@ -84,15 +84,21 @@ def load_image(
         "history": [{"created": created, "created_by": f"envgen: {layer.comment}"} for layer in layers],
     }
     text = msgspec.json.encode(config, order="sorted")
+    image = _send_missing(engine, store, text, layers)
+    # The engine keeps a stage all the same while it has the image of a step on it, from which a build can go on.
+    return engine.temporary(image) if settings.get("Labels", {}).get(MADE_BY) == "stage" else image
+
+
+def _send_missing(engine: Engine, store: Store, config: bytes, layers: Sequence[Layer]) -> str:
     known = 0 if engine.is_podman else _layers_present(engine, layers)  # Podman says no only after the upload
     try:
-        return _send(engine, store, text, layers, known)
+        return _send(engine, store, config, layers, known)
     except (APIError, StreamError) as error:
         # The containerd store wants every layer; so does any engine that has just lost one.
         if not known or "no space left" in reason(error) or TOO_DEEP in reason(error):
             raise
         progress.output(f"sending every layer, since the engine answered: {reason(error)}")
-        return _send(engine, store, text, layers, 0)
+        return _send(engine, store, config, layers, 0)
 
 
 def _layers_present(engine: Engine, layers: Sequence[Layer]) -> int:
