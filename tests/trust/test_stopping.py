@@ -161,21 +161,22 @@ def remove_finished_steps(engine, word):
                 engine.api.remove_image(image["Id"])
 
 
-def signal_at_random_moments(engine, small, store, count, longest):
-    """`longest` has the latest moment for each command, in seconds. A command that ends sooner does not count."""
+def signal_at_random_moments(engine, small, store, plan):
+    """`plan` has each kind of command to stop, and the latest moment for that. One that ends sooner is run again."""
     chance, stopped = random.Random(12), 0
-    while stopped < count:
-        word, command = os.urandom(6).hex(), list(longest)[stopped % len(longest)]
+    while stopped < len(plan):
+        word, (kind, latest) = os.urandom(6).hex(), plan[stopped]
         (here := store.parent / word).mkdir()
         checked = small_profile(here, "checks: [{command: sleep 0.5}]")
         arguments = {
-            "build": [fresh_profile(here, word)],
-            "verify": [checked, "--image", f"envgen/{small.stem}:latest"],
-            "run": [small, "--", "sleep", "600"],
-        }[command]
-        with Running(here, command, *arguments, env={"ENVGEN_CACHE_DIR": store}) as running:
+            "build": ["build", fresh_profile(here, word)],
+            "rebuild": ["build", checked],
+            "verify": ["verify", checked, "--image", f"envgen/{small.stem}:latest"],
+            "run": ["run", small, "--", "sleep", "600"],
+        }[kind]
+        with Running(here, *arguments, env={"ENVGEN_CACHE_DIR": store}) as running:
             running.wait_until_started()
-            time.sleep(chance.uniform(0, longest[command]))
+            time.sleep(chance.uniform(0, latest))
             for _ in range(chance.choice([1, 1, 2, 5])):
                 running.process.send_signal(chance.choice(SIGNALS))
                 time.sleep(chance.uniform(0, 0.05))
@@ -183,7 +184,7 @@ def signal_at_random_moments(engine, small, store, count, longest):
                 continue
             running.assert_stopped()
             assert running.containers(engine) == builder_containers(engine, word) == [], running.said
-            if command == "build":
+            if kind == "build":
                 assert running.temporary_images(engine) == [], running.said
                 remove_finished_steps(engine, word)
             assert [*store.glob("tmp/*"), *store.glob("locks/tmp-*"), *here.glob(".*")] == [], running.said
@@ -191,7 +192,7 @@ def signal_at_random_moments(engine, small, store, count, longest):
 
 
 def test_t12_a_few_signals_at_random_moments(engine, small, store):
-    signal_at_random_moments(engine, small, store, 3, {"build": 2, "verify": 1, "run": 1})
+    signal_at_random_moments(engine, small, store, [("build", 2), ("verify", 1), ("run", 1)])
 
 
 @pytest.mark.slow
@@ -201,4 +202,6 @@ def test_t12_200_signals_at_random_moments(engine, small, store, tmp_path):
         start = time.monotonic()
         envgen(command, *arguments, cwd=tmp_path)
         took[command] = time.monotonic() - start
-    signal_at_random_moments(engine, small, store, 200, took | {"verify": took["run"] + 1})
+    brief = [("verify", took["run"] + 1), ("run", took["run"])]
+    plan = [("build", took["build"]), ("rebuild", took["run"] + 2), *brief * 4]
+    signal_at_random_moments(engine, small, store, plan * 20)
