@@ -65,7 +65,7 @@ def holds_credential(text: str) -> bool:
     """Whether a URL in `text` certainly holds one. `$NAME`, which a shell fills in later, is none."""
     if "://" not in text:
         return False
-    text = re.sub(r"\$\{?\w+\}?", "", text)
+    text = re.sub(r"\$\{\{[^{}]*\}\}|\$\{?\w+\}?", "", text)
     has_login = re.search(r"://[^/\s:]*:[^/\s]+@|https?://[^/\s:]+:?@", text) is not None
     has_token = re.search(r"://[^/\s]*/t/[\w.-]+/", text) is not None
     parameters = (part.partition("=") for found in _QUERY.finditer(text) for part in found[2].split("&"))
@@ -76,6 +76,10 @@ def conceal(secret: str) -> None:
     """Keep `secret` out of every later message of this process, wherever in a text it turns up."""
     if len(secret) >= SHORTEST:
         _concealed.add(secret)
+
+
+def holds_concealed(text: str) -> bool:
+    return any(secret in text for secret in _concealed.copy())
 
 
 def redact(text: str) -> str:

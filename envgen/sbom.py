@@ -10,8 +10,8 @@ from packageurl import PackageURL
 
 from envgen import __version__, progress
 from envgen.hashing import value_hash
+from envgen.lock.current import standing_entry
 from envgen.lock.model import BasePin, Entry, Package, SourcePin
-from envgen.lock.standing import standing_entry
 from envgen.profile.model import Profile, Source
 from envgen.store import Store
 

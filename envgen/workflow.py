@@ -17,8 +17,8 @@ from envgen.build.many import expand_profiles
 from envgen.credentials import public
 from envgen.errors import InputError, did_you_mean
 from envgen.local.outputs import refuse_inputs
+from envgen.lock.current import StaleLockError, standing_entry
 from envgen.lock.file import own_entries, slot
-from envgen.lock.standing import StaleLockError, standing_entry
 from envgen.profile import Profile, load_profile
 from envgen.registry.address import require_registry
 from envgen.registry.push import restricted_sources

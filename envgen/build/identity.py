@@ -13,7 +13,7 @@ import msgspec
 from envgen.hashing import value_hash
 from envgen.local.files import LocalFiles
 from envgen.lock.model import Entry
-from envgen.profile.export import settings_of
+from envgen.profile.export import as_in_image, settings_of
 from envgen.profile.model import Profile
 from envgen.urls import file_name
 
@@ -53,7 +53,7 @@ def image_key(profile: Profile, entry: Entry, files: LocalFiles, target: str = "
 
 def _ordered_settings(profile: Profile) -> dict[str, Any]:
     """The order of builds and of variables matters, and is the profile's own."""
-    settings = _ordered(settings_of(profile, file_name), _SETTINGS)
+    settings = _ordered(settings_of(as_in_image(profile), file_name), _SETTINGS)
     if "toolchain" in settings:
         settings["toolchain"] = _ordered(settings["toolchain"], _TOOLCHAIN)
     for key, order in (("sources", _SOURCE), ("builds", _BUILD)):

@@ -21,10 +21,10 @@ from envgen.errors import MachineError
 from envgen.history.inventory import carried_entry, carried_file, is_unchanged
 from envgen.local.files import LocalFiles, local_files
 from envgen.lock.changes import changes
+from envgen.lock.current import StaleLockError, standing_entry
 from envgen.lock.file import own_entries
 from envgen.lock.model import Entry
-from envgen.lock.standing import StaleLockError, standing_entry
-from envgen.profile.export import profile_yaml
+from envgen.profile.export import as_in_image, profile_yaml
 from envgen.profile.model import Profile, Source
 from envgen.session import Session
 from envgen.urls import file_name
@@ -168,7 +168,7 @@ def _changes(session: Session, image: Inspected, files: LocalFiles, entry: Entry
     if not _label(image) or not _is_original(session, image):
         yield "it is not an image as envgen built it"
         return
-    before, now = _carried_settings(session, image), yaml.safe_load(profile_yaml(profile, file_name))
+    before, now = _carried_settings(session, image), yaml.safe_load(profile_yaml(as_in_image(profile), file_name))
     found = [_changed_key(key, before.get(key), now.get(key)) for key in _differing(before, now)]
     if entry and (earlier := carried_entry(session, image)) and earlier != entry:
         found += [f"the lock: {change}" for change in changes(earlier, entry)] or ["the lock has changed"]

@@ -18,7 +18,7 @@ from envgen.errors import MachineError
 from envgen.fetch.http import certificate_files
 from envgen.layers.debian import own_base
 from envgen.layers.workshop import Workshop
-from envgen.lock.standing import standing_entry
+from envgen.lock.current import standing_entry
 from envgen.render.dockerfile import DEFAULT_BASE, standalone
 from envgen.session import Session
 from envgen.urls import is_url

@@ -64,7 +64,7 @@ def all_variants(store: Store) -> dict[str, Variant]:
 def editing(session: Session, target: str) -> Iterator[Variant]:
     """The record of the session's variant, which is saved after the block."""
     store, key = session.store, variant_key(session.profile, target)
-    with store.exclusive(f"variant-{key}"):
+    with store.exclusive(f"variant-{key}", "noting a build of the same profile"):
         variant = store.recall("variants", key, Variant) or Variant(profile=session.profile.path)
         yield variant
         store.remember("variants", key, variant)

@@ -26,7 +26,6 @@ from envgen.profile.model import Profile
 from envgen.session import Session
 from envgen.store import Store
 from envgen.tasks import gather, spawn
-from envgen.urls import file_name
 
 
 class CreatedBundle(Struct, frozen=True, kw_only=True):
@@ -70,7 +69,7 @@ def _create(session: Session, output: Path, locked: bool) -> CreatedBundle:
 
     def relocate(path: str) -> str:
         """Each keeps its name, which is part of the image's identity."""
-        return places.setdefault(path, f"{local}/{len(places) + 1}/{file_name(path)}")
+        return places.setdefault(path, f"{local}/{len(places) + 1}/{Path(path).name}")
 
     size = sum(map(os.path.getsize, blobs)) + sum(map(os.path.getsize, paths))
     with writing(output, manifest, size) as tar:

@@ -114,7 +114,7 @@ def export(
     if json:
         print_json(exported)
     else:
-        print(f"wrote {len(exported.files):,} .npy file(s) to {output}")
+        print(printable(f"wrote {len(exported.files):,} .npy file(s) to {output}"))
 
 
 @app.command()

@@ -29,8 +29,8 @@ def lock(
     as_json: JsonFlag = False,
 ) -> None:
     """Write NAME.lock: every package and source, by hash. Versions that still fit are kept."""
+    from envgen.lock.current import StaleLockError, complete_entry
     from envgen.lock.file import lock_path
-    from envgen.lock.standing import StaleLockError, complete_entry
     from envgen.lock.update import lock_profile
     from envgen.profile.document import Text
     from envgen.profile.rules import iso_date
@@ -64,5 +64,5 @@ def lock(
         gaps = f"; unresolved: {', '.join(entry.unresolved)}" if entry.unresolved else ""
         print(printable(f"{loaded.name} ({loaded.route}, {loaded.platform}) is locked: {counts} packages{gaps}"))
     else:
-        print(printable(f"{lock_path(loaded)} is missing or out of date: it {problem}; run `envgen lock`"))
+        print(printable(f"{lock_path(loaded)} {problem}; run `envgen lock`"))
     raise typer.Exit(0 if entry else 1)

@@ -113,7 +113,7 @@ def print_failure(error: EnvgenError) -> None:
     if isinstance(error, BuildError):
         print_diagnosis(error.output)
         if error.log:
-            print(f"  full log: {error.log}", file=sys.stderr)
+            print(printable(f"  full log: {error.log}"), file=sys.stderr)
     if os.environ.get("GITHUB_STEP_SUMMARY"):
         from envgen.reports.summary import append_summary, failure_markdown
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Base, Platform, ProfileName, Route, Sets, open_profile
-from envgen.cli.output import JsonFlag
+from envgen.cli.output import JsonFlag, print_json, printable
 
 
 def sbom(
@@ -32,4 +32,7 @@ def sbom(
     if output:
         refuse_inputs(output, [loaded])
         write_atomic(output, json.dumps(document, indent=2) + "\n")
-    print(json.dumps(document) if as_json else output or json.dumps(document, indent=2))
+    if as_json:
+        print_json(document)
+    else:
+        print(printable(str(output)) if output else json.dumps(document, indent=2))

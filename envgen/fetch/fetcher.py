@@ -51,9 +51,9 @@ class Fetcher:
         """The profile's indexes. With `own_indexes` and `file_url`, all that is read from it to reach pip packages."""
         profile = self.profile
         return PipSettings(
-            index=profile.index_url,
-            extra_indexes=profile.extra_index_urls,
-            find_links=profile.find_links,
+            index=profile.index_url and profile.private(profile.index_url),
+            extra_indexes=tuple(map(profile.private, profile.extra_index_urls)),
+            find_links=tuple(map(profile.private, profile.find_links)),
             no_index=profile.no_index,
             network=Network(insecure_hosts=profile.trusted_hosts),
         )
@@ -62,17 +62,18 @@ class Fetcher:
     def own_indexes(self) -> dict[str, Index]:
         """The indexes of single packages, from `pip_index`."""
         urls = {} if self.pip.no_index else self.profile.pip_index
-        return {name: Index(url, in_profile=True) for name, url in urls.items()}
+        return {name: Index(self.profile.private(url), in_profile=True) for name, url in urls.items()}
 
     def file_url(self, location: str) -> str:
         """The URL for the location in `name @ location`. A hash in it is for envgen to check, and is left out."""
-        return location.partition("#")[0] if is_url(location) else Path(location).as_uri()
+        return self.profile.private(location).partition("#")[0] if is_url(location) else Path(location).as_uri()
 
     @cached_property
     def pip(self) -> PipSettings:
         """The user's settings, with what the profile says put first."""
         user, profile = pip_settings(), self._profile_pip
-        named = (*filter(None, [profile.index]), *profile.extra_indexes, *self.profile.pip_index.values())
+        sources = {url for source in self.profile.sources.values() for url in source.archive + source.git}
+        logins = [private for url, private in self.profile.private_urls.items() if url not in sources]
         return PipSettings(
             index=profile.index or user.index,
             extra_indexes=profile.extra_indexes + user.extra_indexes,
@@ -80,7 +81,7 @@ class Fetcher:
             no_index=profile.no_index or (user.no_index and not profile.index),
             network=replace(
                 user.network,
-                logins=(*named, *profile.find_links, *user.network.logins),
+                logins=(*logins, *user.network.logins),
                 insecure_hosts=profile.network.insecure_hosts + user.network.insecure_hosts,
             ),
         )

@@ -62,13 +62,14 @@ def _check(engine: Engine, profile: Profile, target: str, base: int, image: int,
         _check_stack(engine, profile, f"the {target} stage", tools if target == "toolchain" else final, "base")
         return
     for earlier, (name, build) in enumerate(profile.builds.items()):
-        # The sources, and the shell that steps run in.
-        own = Counter({_OWN: 2, "earlier builds": earlier, "its steps and patches": len(layout.build_steps(build))})
+        own = Counter(
+            {"its sources": 1, "earlier builds": earlier, "its steps and patches": len(layout.build_steps(build))}
+        )
         _check_stack(engine, profile, f"the build of {name}", tools + own, "builds")
     final["source builds"] = len(profile.builds)
     final["`links` and `copy`"] = 1 if profile.links or profile.copy else 0
     final["`run` steps"] = len(profile.run)
-    final[_OWN] += 1  # the shell while steps run; afterwards, in its place, the profile and its lock
+    final[_OWN] += 1  # the profile and its lock
     _check_stack(engine, profile, "the image", final, "run")
 
 

@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from envgen.archives import Entry, directory, plain_mode, regular, symlink
-from envgen.credentials import holds_credential
+from envgen.credentials import holds_concealed, holds_credential
 from envgen.errors import InputError
+from envgen.files import read_text
 from envgen.hashing import BYTECODE
 from envgen.local.outputs import head_of, is_own_entry, is_own_file
+from envgen.profile.document import MAX_BYTES
 from envgen.profile.model import Profile
 from envgen.resources import PROFILES
 from envgen.tables import load_table
@@ -48,7 +50,8 @@ class Selection:
         self.secrets: list[Path] = []
         """What was left out because it holds credentials."""
         self._source = source
-        self._private = {os.path.realpath(path) for path in profile.private_files}
+        self._profile, self._real_origin = profile, os.path.realpath(origin)
+        self._profile_files = {os.path.realpath(path) for path in (profile.path, *profile.parents, *profile.included)}
         self._whole = _was_chosen_already(self.origin, profile)
         status = self.origin.stat()
         self.is_directory = stat.S_ISDIR(status.st_mode)
@@ -94,7 +97,7 @@ class Selection:
         head = head_of(path) if stat.S_ISREG(status.st_mode) else b""
         if is_own_entry(path) or is_own_file(head):
             return None
-        secret = in_secret or self._is_secret(name, head)
+        secret = in_secret or self._is_secret(name, status, head)
         secret = secret and not any(file.lets_in(name) for file in self._ignore_files)
         if secret and not (is_directory and any(file.reaches_into(name) for file in self._ignore_files)):
             self.secrets.append(path)
@@ -106,15 +109,17 @@ class Selection:
             return None if had_outputs else []
         return [self._item(name, status), *below]
 
-    def _is_secret(self, name: str, head: bytes) -> bool:
+    def _is_secret(self, name: str, status: os.stat_result, head: bytes) -> bool:
         known, path = _known_secrets(), self.origin / name
         if known.paths.match(f"/{self.origin.name}/{name}") and not known.harmless.match(f"/{name}"):
             return True
         if not head:
             return False
-        if self._private and os.path.realpath(path) in self._private:
-            return True
-        if known.configurations.match(f"/{name}") and path.stat().st_size <= _LARGEST_CONFIGURATION:
+        if os.path.join(self._real_origin, name) in self._profile_files:
+            text = read_text(path, limit=MAX_BYTES)
+            has_private_url = any(url in text for url in self._profile.private_urls.values() if "${" not in url)
+            return has_private_url or holds_credential(text) or holds_concealed(text)
+        if known.configurations.match(f"/{name}") and status.st_size <= _LARGEST_CONFIGURATION:
             return holds_credential(path.read_text(errors="replace"))
         return not self._source and known.contents.match(head) is not None
 

@@ -11,6 +11,7 @@ import msgspec
 
 from envgen.errors import InputError
 from envgen.files import read_text
+from envgen.lock.migration import without_credentials
 from envgen.lock.model import FORMAT, Entry, Lock
 from envgen.lock.request import inputs_hash
 from envgen.profile.model import Profile
@@ -65,7 +66,8 @@ def own_entries(profile: Profile) -> list[Entry]:
     entries: list[Entry] = []
     for path in filter(Path.exists, paths):
         taken = list(map(slot, entries))
-        entries += [entry for entry in read_lock(path).entries if slot(entry) not in taken]
+        read = (without_credentials(entry, profile) for entry in read_lock(path).entries)
+        entries += [entry for entry in read if slot(entry) not in taken]
     return entries
 
 

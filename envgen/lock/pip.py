@@ -82,7 +82,7 @@ class PipResolver:
             return False
         place = self._location(package)
         if not place and (home := self._owners.home(package.name)) and home.index.in_profile:
-            place = home.index.url
+            place = self.profile.public(home.index.url)
         return place is not None and place_key(place) not in earlier.parts.get(PLACES, "").split()
 
     def _location(self, package: Package) -> str | None:

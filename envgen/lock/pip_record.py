@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from envgen.credentials import public
 from envgen.hashing import value_hash
 from envgen.lock.hashes import applying, marker_holds, stated_hashes
 from envgen.lock.model import Entry, Package
@@ -57,7 +56,7 @@ def needs_record(profile: Profile) -> bool:
 
 
 def place_key(url: str) -> str:
-    return _short(public(url).rstrip("/"))
+    return _short(url.rstrip("/"))
 
 
 def why_pip_is_stale(profile: Profile, entry: Entry, store: Store) -> str | None:

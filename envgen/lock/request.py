@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from envgen.credentials import public
 from envgen.hashing import value_hash
 from envgen.lock.model import SourcePin
-from envgen.profile.model import Profile
+from envgen.profile.model import Profile, Source
 from envgen.profile.specs import pip_location, pip_name, python_spec
 from envgen.urls import file_name, is_url
 
@@ -28,30 +27,33 @@ def toolchain_apt(profile: Profile) -> list[str]:
 
 def pip_request(profile: Profile) -> object:
     def portable(specs: Iterable[str]) -> list[str]:
-        """Without credentials or this machine's directories, and with names as pip compares them."""
+        """Without this machine's directories, and with names as pip compares them."""
         texts = []
         for spec in specs:
             location = pip_location(spec)
-            text = spec.replace(location, file_name(location)) if location and not is_url(location) else public(spec)
+            text = spec.replace(location, file_name(location)) if location and not is_url(location) else spec
             texts.append(pip_name(spec) + text[len(pip_name(spec)) :])
         return sorted(texts)
 
     provided = sorted(name for build in profile.builds.values() for name in build.provides)
     indexes = [profile.index_url or "", *profile.extra_index_urls, *map(" ".join, sorted(profile.pip_index.items()))]
     lists = (profile.pip, profile.toolchain.pip, profile.constraints, profile.no_binary)
-    return [*map(portable, lists), provided, [public(index) for index in indexes]]
+    return [*map(portable, lists), provided, indexes]
 
 
 def source_pins(profile: Profile) -> list[SourcePin]:
     """A pin for each source, holding whatever the profile itself has fixed."""
     pins = []
     for name, source in sorted(profile.sources.items()):
-        places = [public(url) for url in source.archive + source.git]
         file = file_name(source.path or next(iter(source.archive), "")) or None
-        spec = value_hash(places, file, source.sha256, source.tag, source.branch, source.commit)[:16]
+        spec = source_spec(source, source.archive + source.git, file)
         sha256, commit = source.sha256 if source.archive else None, source.commit if source.git else None
         pins.append(SourcePin(name=name, spec=spec, file=file, sha256=sha256 or None, commit=commit or None))
     return pins
+
+
+def source_spec(source: Source, places: Sequence[str], file: str | None) -> str:
+    return value_hash(places, file, source.sha256, source.tag, source.branch, source.commit)[:16]
 
 
 def inputs_hash(profile: Profile) -> str:

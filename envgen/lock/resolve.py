@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -11,14 +11,15 @@ from envgen import progress
 from envgen.errors import MachineError
 from envgen.hashing import value_hash
 from envgen.lock.file import own_entries
-from envgen.lock.model import BasePin, Entry, Kind, Package
+from envgen.lock.model import BasePin, Entry, Kind, Package, SourcePin
 from envgen.lock.pip_record import KEYS, has_record, needs_record, pip_record, why_pip_is_stale
 from envgen.lock.repin import refuse_changed_files, refuse_stand_ins
-from envgen.lock.request import conda_specs, inputs_hash, pip_request, source_pins, toolchain_apt
+from envgen.lock.request import conda_specs, inputs_hash, pip_request, source_pins, source_spec, toolchain_apt
 from envgen.lock.wheelhouse import paths_in
-from envgen.profile.model import Profile
+from envgen.profile.model import Profile, Source
 from envgen.session import Session
 from envgen.store import Store
+from envgen.urls import file_name
 
 DEBIAN_GLIBC = "2.36"
 COMPILERS = ("g++", "gcc", "libc6-dev", "libcrypt-dev", "make")
@@ -46,7 +47,7 @@ def resolve(
         set=profile.overrides,
         inputs=inputs_hash(profile),
         as_of=as_of or profile.as_of or _sticky_date(related),
-        sources=tuple(replace(pins.get(pin.spec, pin), name=pin.name) for pin in source_pins(profile)),
+        sources=tuple(_kept_pin(pin, profile.sources[pin.name], pins) for pin in source_pins(profile)),
         base=_base(session, related, need_base) if profile.base else None,
     )
     if not profile.platform.startswith("linux/") or (entry.base and not entry.base.layers):
@@ -58,6 +59,15 @@ def resolve(
     entry = _pip(session, entry, related, glibc, upgrade)
     entry = _apt(session, entry, [other for other in related if other.base == entry.base], upgrade, debian_moved)
     return replace(entry, packages=tuple(sorted(entry.packages, key=lambda one: (one.kind, one.name, one.stage))))
+
+
+def _kept_pin(pin: SourcePin, source: Source, earlier: Mapping[str, SourcePin]) -> SourcePin:
+    """The earlier pin of the same source, also where mirrors have since been put before or after its URLs."""
+    urls = source.archive + source.git
+    runs = [urls[start:end] for start in range(len(urls)) for end in range(len(urls), start, -1)]
+    specs = [pin.spec, *(source_spec(source, run, file_name(run[0]) if source.archive else None) for run in runs)]
+    known = next((earlier[spec] for spec in specs if spec in earlier), pin)
+    return replace(known, name=pin.name, spec=pin.spec, file=pin.file)
 
 
 def _sticky_date(related: Sequence[Entry]) -> str | None:

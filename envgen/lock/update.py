@@ -11,11 +11,10 @@ from envgen.errors import MachineError
 from envgen.files import write_atomic
 from envgen.hashing import value_hash
 from envgen.lock.changes import changes
-from envgen.lock.current import lock_state
+from envgen.lock.current import StaleLockError, complete_entry, lock_state
 from envgen.lock.file import lock_path, lock_text, own_entries, related_entries, slot
 from envgen.lock.model import Entry, SourcePin
 from envgen.lock.resolve import resolve
-from envgen.lock.standing import StaleLockError, complete_entry
 from envgen.session import Session
 
 

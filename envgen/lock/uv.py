@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 from uv import find_uv_bin
 
-from envgen.credentials import public
+from envgen.credentials import public, redact, without_login
 from envgen.fetch.fetcher import Fetcher
 from envgen.fetch.http import certificate_files
 from envgen.lock.owners import Owners
@@ -97,7 +97,8 @@ def _run(question: Question, target: Target, owners: Owners) -> _Outcome:
     with fetcher.store.scratch() as directory:
         directory.chmod(0o700)  # the URLs of indexes may hold passwords
         (directory / "sitecustomize.py").write_text(_REFUSE_BUILDS)
-        (directory / "pyproject.toml").write_bytes(msgspec.toml.encode(_project(question, owners)))
+        cache = directory / "cache" if _has_tokens(fetcher) else fetcher.store.directory("envgen-uv")
+        (directory / "pyproject.toml").write_bytes(msgspec.toml.encode(_project(question, owners, cache)))
         (directory / "constraints.txt").write_text("\n".join(question.constraints), encoding="utf-8")
         # A marker that is never true drops a package from the graph.
         (directory / "overrides.txt").write_text("".join(f"{name}; os_name == 'none'\n" for name in question.excluded))
@@ -105,7 +106,14 @@ def _run(question: Question, target: Target, owners: Owners) -> _Outcome:
         output = directory / "pylock.toml"
         output.write_bytes(msgspec.toml.encode({"lock-version": "1.0", "created-by": "envgen", "packages": pins}))
         done = subprocess.run(
-            [find_uv_bin(), "pip", "compile", "pyproject.toml", *_options(question, target, fetcher)],
+            [
+                find_uv_bin(),
+                "pip",
+                "compile",
+                "pyproject.toml",
+                f"--cache-dir={cache}",
+                *_options(question, target, fetcher),
+            ],
             cwd=directory,
             env=_environment(fetcher, directory),
             stdin=subprocess.DEVNULL,
@@ -114,7 +122,7 @@ def _run(question: Question, target: Target, owners: Owners) -> _Outcome:
             errors="replace",
         )
         if done.returncode:
-            error = public(re.sub(r"(?ms)\A.*?^(?=error:)", "", done.stderr).strip())
+            error = redact(re.sub(r"(?ms)\A.*?^(?=error:)", "", done.stderr).strip())
             return _Outcome([], error, _undated(done.stderr))
         packages: list[dict[str, Any]] = msgspec.toml.decode(output.read_bytes()).get("packages", [])
         for file in (file for package in packages for file in files_of(package) if "path" in file):
@@ -122,13 +130,19 @@ def _run(question: Question, target: Target, owners: Owners) -> _Outcome:
         return _Outcome(packages, None, _undated(done.stderr))
 
 
+def _has_tokens(fetcher: Fetcher) -> bool:
+    """uv keeps logins out of its cache, but not the rest of a URL. The store must hold no token, as CI uploads it."""
+    profile = fetcher.profile
+    return any(without_login(url) != public(profile.public(url)) for url in fetcher.pip.network.logins)
+
+
 def files_of(package: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [*package.get("wheels", []), *filter(None, [package.get("sdist"), package.get("archive")])]
 
 
-def _project(question: Question, owners: Owners) -> dict[str, Any]:
+def _project(question: Question, owners: Owners, cache: Path) -> dict[str, Any]:
     direct = {pip_name(spec) for spec in question.requirements if not pip_location(spec)}
-    settings = index_settings(owners, direct, owners.fetcher.store.directory("envgen-uv"))
+    settings = index_settings(owners, direct, cache)
     settings["dependency-metadata"] = question.metadata
     project = {"name": "the-profile", "version": "0", "dependencies": question.requirements}
     return {"project": project, "tool": {"uv": settings}}
@@ -149,7 +163,6 @@ def _options(question: Question, target: Target, fetcher: Fetcher) -> list[str]:
         f"--python={sys.executable}",
         f"--python-version={target.python}",
         f"--python-platform={target.platform}",
-        f"--cache-dir={fetcher.store.directory('envgen-uv')}",
         *([f"--exclude-newer={target.as_of}T23:59:59Z"] if target.as_of else []),
         *(f"--no-binary={name}" for name in question.no_binary),
         *(f"--only-binary={name}" for name in sorted(question.only_binary)),

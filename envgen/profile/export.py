@@ -47,6 +47,13 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
     return {"description": profile.description, "platform": profile.platform, **keys}
 
 
+def as_in_image(profile: Profile) -> Profile:
+    """The profile as an image carries it and is known by: without the options that only guide pip's resolver."""
+    return replace(
+        profile, only_binary=(), prereleases=False, require_hashes=(), pip_hashes=(), no_index=False, trusted_hosts=()
+    )
+
+
 def host_paths(profile: Profile, *, find_links: bool = False) -> list[str]:
     """The files and directories that a build and its checks read. Of `find_links`, only locked wheels are read."""
     paths: list[str] = []

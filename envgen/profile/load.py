@@ -111,7 +111,6 @@ def load_profile(
         "places": _places(tree),
         "inherited_hashes": inherited_hashes,
         "private_urls": secrets.urls,
-        "private_files": sorted(secrets.files),
         "secret_vars": sorted(secrets.variables),
         "host_variables": sorted(secrets.host_variables),
         "strangers": [os.path.abspath(file) for file in lineage if _is_loaded(file)],
@@ -125,6 +124,7 @@ def load_profile(
 def find_profile(reference: str, directory: Path, child: Path | None = None) -> Path:
     """A built-in name wins over a file of that name; a suffix or a leading ./ means the file."""
     where, name = getattr(reference, "where", None), reference.strip().replace("\\", "/")
+    name = reference if os.path.isfile(directory / reference) and "\\" in reference else name
     if name.lower() in (builtins := _builtins()):
         return PROFILES / f"{name.lower()}.yaml"
     local = directory / os.path.expanduser(name)

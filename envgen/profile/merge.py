@@ -23,6 +23,7 @@ _NAMED: dict[str, Callable[[str], str]] = {
     "pip_hashes": pip_name,
     "trusted_hosts": str,
     "overruled_indexes": str,
+    "included": str,
     "devices": str,
     "mounts": str,
     "find_links": str,

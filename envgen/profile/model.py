@@ -186,9 +186,8 @@ class Profile(Settings, frozen=True, kw_only=True):
     """The sha256 of each source that a child or --set has moved without stating another."""
     private_urls: dict[str, str] = {}
     """Every other field has URLs without their credentials. This has the whole URL, by that form."""
-    private_files: Texts = ()
-    """Those of its files that spell out a credential."""
     secret_vars: Texts = ()
+    """Those of `vars` that hold a credential. `values` and `overrides` do not have it."""
     host_variables: Texts = ()
     """The variables of this machine that its URLs hold."""
     strangers: Texts = ()
@@ -221,6 +220,10 @@ class Profile(Settings, frozen=True, kw_only=True):
     def private(self, url: str) -> str:
         """One of its URLs with the credentials back in, for a download and nothing else."""
         return self.private_urls.get(url, url)
+
+    def public(self, url: str) -> str:
+        """The reverse of `private`."""
+        return next((shown for shown, private in self.private_urls.items() if private == url), url)
 
     def stated_hash(self, source: str) -> str | None:
         """The sha256 that a source's file must have, wherever it comes from."""

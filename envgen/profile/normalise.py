@@ -18,7 +18,10 @@ def normalise(keys: Tree, directory: Path) -> Tree:
     """`keys` ready to merge. `directory` is where their file lies."""
 
     def anchor(path: Text) -> Text:
-        return path.saying(os.path.abspath(directory / os.path.expanduser(path.replace("\\", "/"))))
+        """A backslash parts directories, as on Windows, unless there is a file with one in its name."""
+        written = directory / os.path.expanduser(path)
+        found = written if os.path.lexists(written) else directory / os.path.expanduser(path.replace("\\", "/"))
+        return path.saying(os.path.abspath(found))
 
     def anchored(record: Tree, *names: str) -> Tree:
         given = {name: record[name] for name in names if record.get(name)}

@@ -30,8 +30,6 @@ class Secrets:
 
     urls: dict[str, str] = field(default_factory=dict)
     """The URL to download from, by its public form."""
-    files: set[str] = field(default_factory=set)
-    """The files that spell out a credential."""
     variables: set[str] = field(default_factory=set)
     """The profile's own variables that hold one."""
     host_variables: set[str] = field(default_factory=set)
@@ -45,7 +43,7 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
     for value in named.values():
         credentials.conceal(value)
 
-    def hide(url: str, where: str) -> str:
+    def hide(url: str) -> str:
         secrets.host_variables.update(name for name in HOST_VARIABLE.findall(url) if name in os.environ)
         private = HOST_VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), url)
         shown = HOST_VARIABLE.sub(_stand_in, fill_harmless_variables(url))
@@ -55,18 +53,19 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
         if shown != private:
             secrets.urls[shown] = private
             secrets.variables.update(name for name, value in values.items() if _is_lost(value, private, shown))
-        spelt_out = HOST_VARIABLE.sub("", url)
-        if credentials.holds_credential(url) or credentials.public(spelt_out).count("hidden-"):
-            secrets.files.add(_file_of(where))
         return shown
 
     def hide_all(text: Any) -> Text:
-        return Text(_URL.sub(lambda found: hide(found[0], text.where), text), text.where)
+        return Text(map_urls(text, hide), text.where)
 
     tree = map_downloads(tree, hide_all)
     secrets.variables.update(named)
     _refuse_credentials(tree, named)
     return tree, secrets
+
+
+def map_urls(text: str, change: Callable[[str], str]) -> str:
+    return _URL.sub(lambda found: change(found[0]), text)
 
 
 def map_downloads(keys: Tree, change: Callable[[str], str]) -> Tree:
@@ -125,10 +124,6 @@ def _is_secret(name: str, value: str) -> bool:
 def _is_lost(value: str, private: str, shown: str) -> bool:
     """Whether a variable's value is in the part of a URL that is left out. A whole URL has a public form itself."""
     return len(value) > 3 and "://" not in value and value in private and value not in shown
-
-
-def _file_of(where: str) -> str:
-    return os.path.abspath(where.rpartition(":")[0] or where)
 
 
 def _refuse_credentials(tree: Tree, secret_values: Mapping[str, str]) -> None:

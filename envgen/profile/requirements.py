@@ -12,6 +12,7 @@ from envgen.files import read_text
 from envgen.profile.document import MAX_BYTES, Text
 from envgen.profile.pip_options import options_in, with_hashes_only
 from envgen.profile.pip_rules import ALL, OPPOSITE, choose_format
+from envgen.profile.privacy import fill_harmless_variables
 from envgen.profile.specs import clean_pip, hashes_in_url, pip_location, pip_name, split_hashes
 from envgen.urls import is_url
 
@@ -22,6 +23,9 @@ Values = dict[str, list[Text]]
 
 SWITCHES = ("no_index", "prereleases")
 """The keys that are true or false. Their values here are the lines that turn them on."""
+
+INCLUDED = "included"
+"""The key for the paths of the files that were read."""
 
 _INCLUDES = {"--requirement": "pip", "--constraint": "constraints"}
 _LOCATIONS = {"--index-url": "index_url", "--extra-index-url": "extra_index_urls", "--find-links": "find_links"}
@@ -37,7 +41,7 @@ _FEATURES = ("2020-resolver", "fast-deps", "no-binary-enable-wheel-cache", "trus
 
 
 def fill_variables(line: Text) -> Text:
-    return line.saying(re.sub(r"\$\{([A-Z0-9_]+)\}", lambda name: os.environ.get(name[1], name[0]), line))
+    return line.saying(fill_harmless_variables(line))
 
 
 def read_requirements(
@@ -94,6 +98,7 @@ def _read(
 ) -> None:
     chain = (*chain, path.resolve())
     seen.add((chain[-1], key))
+    found.setdefault(INCLUDED, []).append(Text(os.path.abspath(path), str(path)))
     for line in filter(None, map(prepare, lines)):
         if not line.startswith("-"):
             found.setdefault(key, []).append(anchor_pip(with_hashes_only(line), path.parent))

@@ -7,9 +7,12 @@ import shlex
 from pathlib import Path
 
 from envgen.errors import InputError
+from envgen.files import read_text
 from envgen.hashing import file_hash, value_hash
+from envgen.profile.document import MAX_BYTES
 from envgen.profile.export import host_paths, local_urls
 from envgen.profile.model import Profile
+from envgen.profile.privacy import HOST_VARIABLE
 from envgen.resources import PROFILES
 from envgen.store import Store
 
@@ -43,9 +46,14 @@ def requests(profile: Profile) -> list[str]:
         *(f"mount {mount.partition(':')[0]}" for mount in profile.mounts),
         *(f"read {path}" for path in outside),
         *(f"put the variable {name} into a URL" for name in profile.host_variables),
+        *(f"fill the variables in {path}" for path in profile.included if _has_variables(path)),
     ]
 
 
 def _content(profile: Profile) -> str:
-    files = [(path, file_hash(Path(path))) for path in profile.strangers]
+    files = [(path, file_hash(Path(path))) for path in (*profile.strangers, *profile.included)]
     return value_hash(files, requests(profile))
+
+
+def _has_variables(requirements: str) -> bool:
+    return HOST_VARIABLE.search(read_text(Path(requirements), limit=MAX_BYTES)) is not None

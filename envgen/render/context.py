@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from envgen.lock.file import lock_text
 from envgen.lock.model import Entry
-from envgen.profile.export import profile_yaml
+from envgen.profile.export import as_in_image, profile_yaml
 from envgen.profile.model import Profile
 from envgen.urls import file_name
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def record_files(profile: Profile, entry: Entry | None) -> dict[str, bytes]:
     """The profile and lock that an image carries. Local files appear by name only."""
     lock = {"profile.lock": lock_text([entry]).encode()} if entry else {}
-    return {"profile.yaml": profile_yaml(profile, file_name).encode(), **lock}
+    return {"profile.yaml": profile_yaml(as_in_image(profile), file_name).encode(), **lock}
 
 
 @dataclass

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from envgen.credentials import public
 from envgen.hashing import file_hash
 from envgen.lock.model import Entry, Package
 from envgen.lock.request import conda_specs, toolchain_apt
@@ -49,12 +48,12 @@ class Installs:
 
 def installs(profile: Profile, entry: Entry | None, context: Context, *, toolchain: bool) -> Installs:
     specs = profile.toolchain.pip if toolchain else profile.pip
-    locations = {pip_name(spec): public(location) for spec in specs if (location := pip_location(spec))}
+    locations = {pip_name(spec): location for spec in specs if (location := pip_location(spec))}
     found = Installs(apt_pinned=entry is not None)
     if entry is None:
         apt = toolchain_apt(profile) if toolchain else [*_CERTAIN_TOOLS, *profile.apt]
         found.conda = [word(spec) for spec in (profile.toolchain.conda if toolchain else conda_specs(profile))]
-        found.pip = [word(public(line)) for line in _unlocked_lines(profile, specs, toolchain=toolchain)]
+        found.pip = [word(line) for line in _unlocked_lines(profile, specs, toolchain=toolchain)]
     else:
         stages = ("toolchain",) if toolchain else ("base", "python", "image")
         apt = list(
@@ -97,7 +96,7 @@ def index_options(profile: Profile) -> list[str]:
         lines += [f"--extra-index-url {url}" for url in extra]
     lines += [f"--find-links {url}" for url in profile.find_links if is_url(url)]
     lines += [f"--trusted-host {host}" for host in profile.trusted_hosts]
-    return [word(public(line)) for line in lines]
+    return [word(line) for line in lines]
 
 
 def _unlocked_lines(profile: Profile, specs: Sequence[str], *, toolchain: bool) -> list[str]:
@@ -119,7 +118,7 @@ def _unlocked_lines(profile: Profile, specs: Sequence[str], *, toolchain: bool) 
 
 def _locked_locations(profile: Profile, specs: Sequence[str], packages: Sequence[Package]) -> dict[str, str]:
     """The URL or path of each package that comes from no index."""
-    named = [public(location) for location in map(pip_location, specs) if location]
+    named = list(filter(None, map(pip_location, specs)))
     found = {}
     for package in packages:
         in_wheelhouses = [str(directory / package.file) for directory in wheelhouses(profile)]
