@@ -1,12 +1,14 @@
 """What a step prints is only output."""
 
+import io
 import json
 import os
+import tarfile
 
 import pytest
 
 from tests.servers import sdist
-from tests.support import envgen, small_profile
+from tests.support import PREFIX, envgen, small_profile
 
 VERBOSE = {"ENVGEN_VERBOSE": 1, "PYTHONIOENCODING": "utf-8"}
 SPLIT = r"sleep 0.5; printf 'a\344\270'; sleep 0.1; printf '\255b\n'"
@@ -61,3 +63,15 @@ raise SystemExit(1)
     mirror.files[f"/{name}"] = content
     path = small_profile(tmp_path, f"pip: ['{mirror.url}/{name}']")
     assert "    a中b\n" in envgen("build", path, env=VERBOSE, code=4).stderr
+
+
+@pytest.mark.slow
+def test_t13_programs_that_the_engine_really_cannot_run(engine, tmp_path):
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode="w") as archive:
+        shell = tarfile.TarInfo("bin/sh")
+        shell.mode, shell.size = 0o755, 64
+        archive.addfile(shell, io.BytesIO(b"\x7fELF".ljust(64, b"\0")))
+    engine.api.import_image_from_data(stream.getvalue(), repository=f"{PREFIX}foreign", tag="1")
+    (path := tmp_path / "foreign.yaml").write_text(f"base: {PREFIX}foreign:1")
+    assert "cannot run programs of the profile's platform" in envgen("build", path, code=3).stderr
