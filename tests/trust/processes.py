@@ -28,7 +28,7 @@ def until(condition, what):
 class Running:
     """What it prints goes to a file in `directory`, so that it never waits for a reader."""
 
-    def __init__(self, directory, *args, env=None, python=("-m", "envgen"), before=None):
+    def __init__(self, directory, *args, env=None, python=("-m", "envgen"), hangup=signal.SIG_DFL):
         self.mark = os.urandom(8).hex()
         self._log = directory / f"{self.mark}.log"
         variables = {**os.environ, "ENVGEN_VERBOSE": 1, "TEST_MARK": self.mark, **(env or {})}
@@ -40,7 +40,7 @@ class Running:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                preexec_fn=before,
+                preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup),  # whether or not pytest runs under nohup
             )
 
     def __enter__(self):
@@ -64,11 +64,12 @@ class Running:
     def wait_until_started(self):
         """Until the interpreter has reached envgen's own code, which shows in the signals that it catches."""
 
-        def catches_sigterm():
-            caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]
-            return int(caught, 16) & (1 << (signal.SIGTERM - 1))
+        def is_ready():
+            status = Path(f"/proc/{self.process.pid}/status").read_text()
+            caught, ignored = (int(re.search(rf"{name}:\s*(\w+)", status)[1], 16) for name in ("SigCgt", "SigIgn"))
+            return caught & (1 << (signal.SIGTERM - 1)) and (caught | ignored) & (1 << (signal.SIGHUP - 1))
 
-        until(catches_sigterm, "its start")
+        until(is_ready, "its start")
 
     def assert_stopped(self):
         assert self.process.wait(PATIENCE) == 130, self.said

@@ -75,7 +75,7 @@ def test_t12_a_command_that_waits_for_its_input(tmp_path):
 
 
 def test_t12_an_ignored_sighup_stays_ignored(tmp_path):
-    with Running(tmp_path, "explain", before=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)) as running:
+    with Running(tmp_path, "explain", hangup=signal.SIG_IGN) as running:
         running.wait_until_started()
         running.process.send_signal(signal.SIGHUP)
         running.process.stdin.close()
