@@ -14,8 +14,9 @@ MASK = "****"
 # `git@` and the like in an ssh URL name an account; they are not a secret.
 _LOGIN = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s]*:[^/\s]*@")
 _LOGIN_WITH_SLASH = re.compile(r"(?<=://)[\w.%-]*:(?!\d+/)[^\s@]{1,200}@")
-# conda's /t/TOKEN. Further along a path, /t/ is more often an index by first letter, as in Debian's pool.
-_PATH_TOKEN = re.compile(r"(://[^/\s]*)/t/[\w.${}-]+(?=/)|/t/(?=[\w.-]{0,200}\d)[\w.-]{20,}(?=/)")
+# conda's /t/TOKEN, but not a forum's /t/TITLE/123. Further along a path, /t/ is more often an index by first letter.
+_FIRST_TOKEN = r"(://[^/\s]*)/t/(?!(?:[\w.-]+/)?\d+(?![\w.-]))[\w.${}-]+"
+_PATH_TOKEN = re.compile(rf"{_FIRST_TOKEN}|/t/(?=[\w.-]{{0,200}}\d)[\w.-]{{20,}}(?=/(?!\d+(?![\w.-])))")
 _QUERY = re.compile(r"""(://[^\s?#'"]{0,2000})\?([^\s#'"`<>]*[^\s#'"`<>.,:;)])""")
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
 
@@ -67,7 +68,7 @@ def holds_credential(text: str) -> bool:
         return False
     text = re.sub(r"\$\{\{[^{}]*\}\}|\$\{?\w+\}?", "", text)
     has_login = re.search(r"://[^/\s:]*:[^/\s]+@|https?://[^/\s:]+:?@", text) is not None
-    has_token = re.search(r"://[^/\s]*/t/[\w.-]+/", text) is not None
+    has_token = re.search(_FIRST_TOKEN, text) is not None
     parameters = (part.partition("=") for found in _QUERY.finditer(text) for part in found[2].split("&"))
     return has_login or has_token or any(value and _is_secret_parameter(name) for name, _, value in parameters)
 

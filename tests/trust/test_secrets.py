@@ -144,7 +144,7 @@ def test_t10_a_new_token_changes_no_lock_and_another_file_does(tmp_path, mirror)
 )
 def test_t10_a_credential_that_would_be_in_the_image_is_refused_without_being_repeated(tmp_path, keys):
     (tmp_path / "p.yaml").write_text(keys.replace("MARKER", MARKER))
-    with pytest.raises(api.InputError, match="p.yaml:.*would be in the image") as refusal:
+    with pytest.raises(api.InputError, match=r"p.yaml:.*would be in the image") as refusal:
         api.load_profile(tmp_path / "p.yaml")
     assert MARKER not in str(refusal.value)
 
@@ -152,6 +152,7 @@ def test_t10_a_credential_that_would_be_in_the_image_is_refused_without_being_re
 def test_what_only_looks_like_a_credential_stays(tmp_path):
     env = {"PAD_TOKEN": "<|endoftext|>", "TOKENIZER": "bert-base-uncased", "DB": "postgresql://me@localhost/db"}
     env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/run/secrets/key.json", "JUPYTER_TOKEN": ""}
+    env |= {"SEE": "https://forum.example.test/t/cuda-error-on-rtx-3090-cards/1234"}
     urls = [
         "https://example.test/pool/main/t/tensorflow/a.tar",
         "https://example.test/a.tar?download=1&ref=v1.10.0-rc1",
