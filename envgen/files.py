@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from envgen.errors import InputError
+from envgen.stopping import removing
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -69,18 +70,16 @@ def atomic_open(path: Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name[:200]}.{os.urandom(4).hex()}.partial")
     try:
-        with partial.open("xb") as stream:
-            yield stream
-        if target.exists():
-            partial.chmod(stat.S_IMODE(target.stat().st_mode))
-        partial.replace(target)
+        with removing(lambda: partial.unlink() if partial.exists() else None):
+            with partial.open("xb") as stream:
+                yield stream
+            if target.exists():
+                partial.chmod(stat.S_IMODE(target.stat().st_mode))
+            partial.replace(target)
     except OSError as error:
         if error.filename in (None, str(partial)):
             error.filename, error.filename2 = str(path), None
         raise
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:

@@ -29,84 +29,98 @@ jobs:
             runner: ubuntu-24.04
             lock: --locked
             push: true
+            cache: true
           - id: hdf5-source
             profile: hdf5
             route: source
             runner: ubuntu-24.04
             lock: --locked
             push: true
+            cache: true
           - id: tf-1.6-binary
             profile: tf-1.6
             route: binary
             runner: ubuntu-24.04
             lock: --locked
             push: true
+            cache: true
           - id: tf-1.6-gpu-binary
             profile: tf-1.6-gpu
             route: binary
             runner: ubuntu-24.04
             lock: --locked
             push: false
+            cache: false
           - id: tvm-binary
             profile: tvm
             route: binary
             runner: ubuntu-24.04
             lock: --locked
             push: true
+            cache: true
           - id: tvm-v0.1-source
             profile: tvm-v0.1
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.2-source
             profile: tvm-v0.2
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.3-source
             profile: tvm-v0.3
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.4-source
             profile: tvm-v0.4
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.5-source
             profile: tvm-v0.5
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.6-source
             profile: tvm-v0.6
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.7-source
             profile: tvm-v0.7
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.8-source
             profile: tvm-v0.8
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
           - id: tvm-v0.9-source
             profile: tvm-v0.9
             route: source
             runner: ubuntu-24.04
             lock: ""  # not complete, so the build completes it
             push: true
+            cache: true
     env:
       PROFILE: ${{ matrix.profile }}
       ROUTE: ${{ matrix.route }}
@@ -125,16 +139,23 @@ jobs:
         run: |
           python -m pip install -- "$ENVGEN_INSTALL"
 
+      # What may not be redistributed stays out of GitHub's cache, and out of the store that other jobs put there.
+      - name: Use a store of this job's own
+        if: ${{ !matrix.cache }}
+        run: echo "ENVGEN_CACHE_DIR=$RUNNER_TEMP/envgen" >> "$GITHUB_ENV"
+
       - name: Hash the inputs
         id: inputs
         shell: bash
         run: |
-          hash=$(envgen render "$PROFILE" --route "$ROUTE" | sha256sum)
+          profile=$(envgen show "$PROFILE" --route "$ROUTE")
+          lock=$(envgen lock "$PROFILE" --route "$ROUTE" --check --json) || [ $? = 1 ]  # 1: the build is to complete the lock
+          hash=$(echo "$profile $lock" | sha256sum)
           echo "hash=${hash%% *}" >> "$GITHUB_OUTPUT"
 
       # A scheduled run starts from nothing, so that a link that has died shows up.
       - name: Cache the store
-        if: github.event_name != 'schedule'
+        if: github.event_name != 'schedule' && matrix.cache
         uses: actions/cache@v5
         with:
           path: ~/.cache/envgen
@@ -158,7 +179,8 @@ jobs:
         if: ${{ !cancelled() }}
         run: |
           mkdir -p envgen-reports
-          if [ -d ~/.cache/envgen/logs ]; then cp -r ~/.cache/envgen/logs envgen-reports/; fi
+          logs=${ENVGEN_CACHE_DIR:-~/.cache/envgen}/logs
+          if [ -d "$logs" ]; then cp -r "$logs" envgen-reports/; fi
           envgen sbom "$PROFILE" --route "$ROUTE" -o envgen-reports/sbom.cdx.json
 
       - name: Keep the reports

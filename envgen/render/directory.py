@@ -22,6 +22,7 @@ from envgen.local.files import say_left_out
 from envgen.local.outputs import RECIPE_SIGN, RENDER_RECORD, head_of, inputs_of, is_own_file
 from envgen.local.selection import Selection
 from envgen.render.context import Context
+from envgen.stopping import checkpoint, finishing, removing
 
 FORMAT = 1
 OWN = "envgen"
@@ -127,7 +128,7 @@ def _write(recipe: Path, context: Context, selections: dict[str, Selection], tex
     """The directory of files is replaced whole. `texts` are the recipe and whatever is written beside it."""
     folder = recipe.parent
     staging = folder / f".{OWN}.{os.urandom(4).hex()}.partial"
-    try:
+    with finishing(), removing(lambda: shutil.rmtree(staging, ignore_errors=True)):
         _stage(staging, context, selections, recipe.name)
         for name, text in texts.items():
             (staging / name).write_bytes(text.encode())
@@ -141,12 +142,11 @@ def _write(recipe: Path, context: Context, selections: dict[str, Selection], tex
         (staging / OWN).rename(folder / OWN)
         with atomic_open(recipe) as stream:
             stream.write(context.dockerfile.encode())
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _stage(staging: Path, context: Context, selections: dict[str, Selection], recipe: str) -> None:
     for info, content in context.entries(selections, recipe):
+        checkpoint()
         (path := staging / info.name).parent.mkdir(parents=True, exist_ok=True)
         if info.issym():
             path.symlink_to(info.linkname)
