@@ -29,40 +29,34 @@ def lock(
     as_json: JsonFlag = False,
 ) -> None:
     """Write NAME.lock: every package and source, by hash. Versions that still fit are kept."""
-    from envgen.lock.current import StaleLockError, complete_entry
     from envgen.lock.file import lock_path
-    from envgen.lock.update import lock_profile
     from envgen.profile.document import Text
     from envgen.profile.rules import iso_date
-    from envgen.session import Session
-    from envgen.store import Store
 
     if check and upgrade:
         raise InputError("--check writes nothing, so it cannot --upgrade", fix="drop one of the two")
-    loaded, date = (
-        open_profile(profile, route, sets, base, platform, trust),
-        as_of and str(iso_date(Text(as_of, "--as-of"))),
-    )
-    entry, problem = None, ""
+    loaded = open_profile(profile, route, sets, base, platform, trust)
+    date = str(iso_date(Text(as_of, "--as-of"))) if as_of else None
     if check:
-        try:
-            entry = complete_entry(loaded, Store())
-        except StaleLockError as error:
-            problem = error.state
-        if entry and date not in (None, entry.as_of):
-            entry, problem = None, f"is not as of {date}"
+        from envgen.lock.current import check_lock
+        from envgen.store import Store
+
+        entry, problem = check_lock(loaded, Store(), date)
     else:
+        from envgen.lock.update import lock_profile
+        from envgen.session import Session
+
         entry = Session(loaded, offline=offline).run(lambda session: lock_profile(session, as_of=date, upgrade=upgrade))
+        problem = ""
     if as_json:
-        found: dict[str, object] = {}
+        result: dict[str, object] = {"profile": loaded.name, "lock": str(lock_path(loaded)), "ok": not problem}
         if entry:
-            found = {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources}
-        found |= {"reason": f"the lock {problem}"} if problem else {}
-        print_json({"profile": loaded.name, "lock": str(lock_path(loaded)), "ok": entry is not None, **found})
-    elif entry:
+            result |= {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources}
+        print_json(result | ({"reason": f"the lock {problem}"} if problem else {}))
+    elif entry and not problem:
         counts = ", ".join(f"{len(entry.select(kind))} {kind}" for kind in ("apt", "conda", "pip"))
         gaps = f"; unresolved: {', '.join(entry.unresolved)}" if entry.unresolved else ""
         print(printable(f"{loaded.name} ({loaded.route}, {loaded.platform}) is locked: {counts} packages{gaps}"))
     else:
         print(printable(f"{lock_path(loaded)} {problem}; run `envgen lock`"))
-    raise typer.Exit(0 if entry else 1)
+    raise typer.Exit(1 if problem else 0)

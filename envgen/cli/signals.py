@@ -22,9 +22,9 @@ _SILENCE = 3  # seconds of tidying up that need no explanation
 
 def stop_on_signals() -> None:
     """From now on a signal stops all work. Further signals change nothing."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
+    unless_ignored = [signal.SIGINT] if sys.platform == "win32" else [signal.SIGINT, signal.SIGHUP]
+    # A shell's background job ignores the first, and one under nohup the second.
+    numbers = [signal.SIGTERM, *(number for number in unless_ignored if signal.getsignal(number) != signal.SIG_IGN)]
     # Python runs a handler only when the main thread is in Python code, but it writes to this pipe at once.
     reader, writer = os.pipe()
     if sys.platform != "win32":

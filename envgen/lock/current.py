@@ -22,9 +22,11 @@ class LockState(NamedTuple):
 class StaleLockError(InputError):
     """The lock is missing, or does not hold what the profile now asks for."""
 
-    def __init__(self, profile: Profile, state: str, fix: str = "run `envgen lock`, with the same --route and --set"):
+    def __init__(self, profile: Profile, state: str, *, entry: Entry | None = None, fix: str | None = None) -> None:
+        """`state` is the words that follow "the lock"; `entry`, one that matches but is incomplete."""
+        fix = fix or "run `envgen lock`, with the same --route and --set"
         super().__init__(f"the lock {state}", where=lock_path(profile), fix=fix)
-        self.state = state
+        self.state, self.entry = state, entry
 
 
 def lock_state(profile: Profile, store: Store) -> LockState:
@@ -68,8 +70,17 @@ def complete_entry(profile: Profile, store: Store, *, sources: bool = True) -> E
     """The same, with nothing unresolved: what `lock --check` and `--locked` ask for."""
     entry = standing_entry(profile, store, sources=sources)
     if gaps := [gap for gap in entry.unresolved if sources or not gap.startswith("source")]:
-        raise StaleLockError(profile, f"leaves {', '.join(gaps)} unresolved")
+        raise StaleLockError(profile, f"leaves {', '.join(gaps)} unresolved", entry=entry)
     return entry
+
+
+def check_lock(profile: Profile, store: Store, as_of: str | None = None) -> LockState:
+    """`lock --check`: why `--locked` would refuse the lock. An entry that is only incomplete is given too."""
+    try:
+        entry = complete_entry(profile, store)
+    except StaleLockError as error:
+        return LockState(error.entry, error.state)
+    return LockState(entry) if as_of in (None, entry.as_of) else LockState(None, f"is not as of {as_of}")
 
 
 def _check_sources(profile: Profile, entry: Entry, store: Store) -> None:

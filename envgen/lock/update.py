@@ -53,7 +53,7 @@ def entry_for_build(session: Session, *, locked: bool, sources: bool = True) -> 
             return complete_entry(profile, session.store, sources=sources)
         except StaleLockError as error:
             fix = "run `envgen lock`, or drop --locked"
-            raise StaleLockError(profile, f"{error.state}, and --locked is set", fix) from None
+            raise StaleLockError(profile, f"{error.state}, and --locked is set", fix=fix) from None
     known = entry = fresh_entry(session)
     if entry is None or (entry.base and not entry.base.layers and profile.platform.startswith("linux/")):
         entry = resolve(session, list(related_entries(profile)))

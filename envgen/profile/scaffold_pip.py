@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from envgen.credentials import public
+from envgen.credentials import without_login
 from envgen.errors import InputError
 from envgen.profile.document import Text
 from envgen.profile.requirements import anchor_pip, read_requirements
@@ -36,7 +36,7 @@ def add_requirements(draft: Draft, path: Path, lines: Iterable[Text] | None = No
 
 
 def _prepare(draft: Draft, line: Text) -> Text | None:
-    if (bare := public(line)) != line:
+    if (bare := without_login(line)) != line:
         draft.note(line, "kept without the login, which belongs in ~/.netrc or pip's configuration")
         line = line.saying(bare)
     if "${" in line or _SECRET_URL.search(line):

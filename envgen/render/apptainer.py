@@ -6,13 +6,16 @@ An Apptainer stage cannot start from another, so each one repeats the instructio
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from envgen import layout, progress
+from envgen import layout
+from envgen.errors import InputError
 from envgen.profile.model import Profile
+from envgen.render.context import Context
 from envgen.render.quoting import comment
 from envgen.shell import strict
 from envgen.templating import fill
@@ -38,13 +41,12 @@ class _Stage:
     exports: list[str] = field(default_factory=list)
 
 
-def definition(profile: Profile, dockerfile: str) -> str:
-    defaults, recipes = _read(dockerfile)
+def definition(context: Context) -> str:
+    profile = context.profile
+    _refuse_wrong_copies(context)
+    defaults, recipes = _read(context.dockerfile)
     stages = [_translate(name, instructions) for name, instructions in recipes.items()]
     used = {"final", *(name for stage in stages for name in stage.needs)}
-    for copy in profile.copy:
-        if re.match(r"(/var)?/tmp(/|$)", copy.to):
-            progress.warn(f"while Apptainer builds, {copy.to} is on the host, so that copy will not be in the image")
     return fill(
         "apptainer.def.j2",
         title=_remark(f"Profile {profile.name}, route {profile.route}, for {profile.platform}."),
@@ -59,6 +61,22 @@ def definition(profile: Profile, dockerfile: str) -> str:
         staging=STAGING,
         layout=layout,
     )
+
+
+def _refuse_wrong_copies(context: Context) -> None:
+    """Under Apptainer, these would put less or more into the image than the profile says."""
+    profile = context.profile
+    for copy in profile.copy:
+        if re.match(r"(/var)?/tmp(/|$)", copy.to):
+            cause = f"while Apptainer builds, {copy.to} is on the host, so the copy would not be in the image"
+            raise InputError(cause, where=profile.where("copy", copy.to), fix="copy it elsewhere, such as to /opt")
+    for selection in context.selections().values():
+        for link in (item for item in selection.items if item.target):
+            reached = posixpath.normpath(posixpath.join(posixpath.dirname(link.name), link.target))
+            if reached.startswith("/") or reached.partition("/")[0] == "..":
+                cause = "Apptainer would follow this link, and put the host's file into the image"
+                fix = "list it in .dockerignore, and make the link with `links`"
+                raise InputError(cause, where=selection.origin / link.name, fix=fix)
 
 
 def _read(dockerfile: str) -> tuple[dict[str, str], dict[str, list[Instruction]]]:

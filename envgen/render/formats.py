@@ -94,7 +94,7 @@ def render_profiles(profiles: Sequence[Profile], format: str = "dockerfile") -> 
     if format == "apptainer":
         from envgen.render.apptainer import definition
 
-        file, context = f"{first.repository}.def", replace(context, dockerfile=definition(first, context.dockerfile))
+        file, context = f"{first.repository}.def", replace(context, dockerfile=definition(context))
     return Rendering(format, file, context.dockerfile, locked, {file: context})
 
 

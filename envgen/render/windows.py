@@ -61,7 +61,7 @@ def windows_standalone(profile: Profile, entry: Entry | None) -> Context:
         copies=[_copy(context.add(copy.origin), _target(copy.origin, copy.to)) for copy in profile.copy],
         env=_assignments(profile.env),
         paths=_search_paths(profile.paths),
-        steps=[run_arguments(step) for step in profile.run],
+        steps=[run_arguments(_checked(step)) for step in profile.run],
         labels=_assignments(layout.labels(profile)),
     )
     return context
@@ -102,6 +102,13 @@ def run_arguments(command: str) -> str:
     if _survives(command) and command == command.strip() and not command.startswith(("[", "-", "#")):
         return command
     return array([*_POWERSHELL, f". {_HELPERS}; {command}"])
+
+
+def _checked(step: str) -> str:
+    """A step that may have several statements, so that the failure of any stops it."""
+    if "\n" not in step.strip() and ";" not in step:
+        return step
+    return f". Invoke-Step {{ {step}\n}}" if "\n" in step or "#" in step else f". Invoke-Step {{ {step} }}"
 
 
 def _survives(command: str) -> bool:
@@ -150,7 +157,7 @@ def _build(profile: Profile, name: str, pins: dict[str, SourcePin], context: Con
         directory=_directory(profile, sources[0]) if sources else SOURCES,
         env=_assignments((memory if parallel else {}) | build.env),
         declares_jobs=parallel,
-        steps=[run_arguments(step) for step in [*build.steps, *gather]],
+        steps=[run_arguments(_checked(step)) for step in [*build.steps, *gather]],
     )
     for source in sources:
         if source in pins:

@@ -83,9 +83,11 @@ def run_command(check: Check, folder: str, target: Target) -> CheckResult:
 
 
 def _line_command(command: str | Sequence[str], target: Target) -> str | Sequence[str]:
-    if isinstance(command, str) and target.has_sh:
+    if not isinstance(command, str):
+        return command
+    if target.has_sh:
         return [*shell.ANY_SH, shell.strict(command, check=True)]
-    return command
+    return " && ".join(filter(str.strip, command.splitlines()))  # cmd would run the first line alone
 
 
 def _script_command(script: Path) -> list[str]:

@@ -42,6 +42,8 @@ class Checked(Struct, frozen=True):
     report: Report
     conditions: str | None
     """A hash of everything that the checks could see. None if some of that cannot be hashed."""
+    network: bool
+    """Whether they had a network. If so they did not use it, or there would be no `conditions`."""
 
 
 def device_access(profile: Profile, choice: DeviceChoice, session: Session | None = None) -> Access:
@@ -73,18 +75,19 @@ def verdict(session: Session, image: str, choice: DeviceChoice, *, reuse: bool, 
     access = access_for_checks(profile, choice, session)
     with local_files(profile, store) as files:
         known = last_checked(session, image) if reuse else None
-        if known and known.report.ok and known.conditions == (_conditions(session, files, access, network) or ""):
+        could_hold = known and known.report.ok and known.conditions and (known.network or not network)
+        if known and could_hold and known.conditions == _conditions(session, files, access):
             return replace(known.report, profile=profile.name, reused=True)
         from envgen.verify.checks import run_checks
         from envgen.verify.container import container_target
 
         copied = _with_copied_files(profile, files)
-        conditions = _conditions(session, files, access, network)
+        conditions = _conditions(session, files, access)
         with container_target(session, image, access, network=network) as target:
             report = make_report(profile.name, image, run_checks(copied, target), target.access.present)
             if conditions and report.ok and (target.access != access or (network and target.used_network())):
                 conditions = None
-    store.remember("checked", image.removeprefix("sha256:"), Checked(report, conditions))
+    store.remember("checked", image.removeprefix("sha256:"), Checked(report, conditions, network))
     return report
 
 
@@ -114,7 +117,7 @@ def _moved(check: Check, move: Callable[[str], str]) -> Check:
     return replace(check, script=script, data=data, files=tuple(map(move, check.files)))
 
 
-def _conditions(session: Session, files: LocalFiles, access: Access, network: bool) -> str | None:
+def _conditions(session: Session, files: LocalFiles, access: Access) -> str | None:
     """A hash of what the checks can see besides the image. Mounts, and an NPU's mounted driver, may hold anything."""
     profile, engine = session.profile, session.engine
     if profile.mounts or access.mounts or (accelerators := _accelerators(session, access)) is None:
@@ -123,7 +126,7 @@ def _conditions(session: Session, files: LocalFiles, access: Access, network: bo
         [files.hash(path) for path in check_files(profile)],
         [__version__, *(file_hash(path) for pattern in _JUDGES for path in sorted(PACKAGE.glob(pattern)))],
         [platform.node(), _processor(), *(engine.info.get(fact) for fact in _ENGINE_FACTS)],
-        [access, accelerators, network, os.environ.get("ENVGEN_CHECK_MEMORY")],
+        [access, accelerators, os.environ.get("ENVGEN_CHECK_MEMORY")],
     )
 
 

@@ -3,7 +3,22 @@ $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 [Net.ServicePointManager]::SecurityProtocol = [Net.ServicePointManager]::SecurityProtocol -bor 'Tls12'
 
-# Run a program, and stop if it fails. PowerShell notices that only of a step's last command.
+# Run a step's statements in turn, and stop after one whose last program failed, unless the next looks into that.
+# PowerShell itself notices only the failure of a step's last command.
+function Invoke-Step([scriptblock] $envgenStep) {
+    foreach ($envgenStatement in $envgenStep.Ast.EndBlock.Statements | ForEach-Object { $_.Extent.Text }) {
+        if ($envgenStatement -notmatch 'LASTEXITCODE') { Assert-Succeeded }
+        . ([scriptblock]::Create($envgenStatement))
+        if ($envgenStatement -match 'LASTEXITCODE') { $global:LASTEXITCODE = 0 }
+    }
+    Assert-Succeeded
+}
+
+function Assert-Succeeded {
+    if ($global:LASTEXITCODE) { throw "a program exited with $global:LASTEXITCODE" }
+}
+
+# Run a program, and stop if it fails, wherever in a step that is.
 function Invoke-Checked {
     $program, $rest = $args
     & $program @($rest | Where-Object { $null -ne $_ })

@@ -11,6 +11,7 @@ from envgen.engine.access import container_options
 from envgen.lock.file import read_lock
 from envgen.resources import PROFILES
 from tests.accelerators import standins
+from tests.servers import sha256
 from tests.sources.standins import LOCAL_GIT
 from tests.sources.test_hdf5 import FILE, SHA256
 from tests.support import PREFIX, report_of
@@ -85,4 +86,5 @@ def taken(engine, npu_source, tmp_path_factory):
 def built_hdf5(taken):
     """Profile keys that put that HDF5 in place of a second build of it."""
     build = {"steps": ["cp -a . /usr/local/hdf5"]}
-    return {"sources": {"hdf5": {"path": taken / "hdf5.tar"}}, "builds": {"hdf5": build}}
+    source = {"path": taken / "hdf5.tar", "sha256": sha256((taken / "hdf5.tar").read_bytes())}
+    return {"sources": {"hdf5": source}, "builds": {"hdf5": build}}

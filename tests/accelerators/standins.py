@@ -8,6 +8,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+from tests.servers import sha256
 from tests.sources.standins import commit, git
 from tests.support import program
 
@@ -127,3 +128,8 @@ def cuda_9(directory):
     (directory / "outer/run_files/cuda-samples.9.0.176-22781540-linux.run").touch()
     archive = shutil.make_archive(directory / "cudnn-9.0-linux-x64-v7", "gztar", cudnn)
     return runfile(directory / "cuda_9.0.176_384.81_linux-run", directory / "outer"), archive
+
+
+def with_hash(path):
+    """A value for --set that puts a stand-in in the place of a file whose hash the profile states."""
+    return f"{path}#sha256={sha256(path.read_bytes())}"

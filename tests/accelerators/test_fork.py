@@ -73,7 +73,7 @@ def test_with_an_npu_the_skipped_checks_run(npu_source, ascend_host):
 
 def test_gpu_dump_from_source(engine, built_hdf5, tmp_path):
     options = ["--route", "source", "--set", "hdf5_tests=off", *standins.repositories(tmp_path, "gpu")]
-    options += ["--set", f"cuda={standins.cuda_10(tmp_path)}", "--no-verify"]
+    options += ["--set", f"cuda={standins.with_hash(standins.cuda_10(tmp_path))}", "--no-verify"]
     image = report_of("build", child(tmp_path, "gpu-dump", **built_hdf5), *options, env=LOCAL_GIT)["image"]
     assert_is_the_fork(engine, image, "gpu", "cuDNN 7605, no error")  # from the real cuDNN and CUDA runtime
     report = report_of("verify", "gpu-dump", "--route", "source", "--image", image, code=1)

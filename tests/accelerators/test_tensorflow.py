@@ -17,7 +17,7 @@ def test_the_toolchain_builds_from_the_shipped_lock(engine):
 
 
 def test_the_image_has_every_library_that_the_wheel_links_but_the_driver(engine, tmp_path):
-    cuda, cudnn = standins.cuda_9(tmp_path)
+    cuda, cudnn = map(standins.with_hash, standins.cuda_9(tmp_path))
     sets = ["--set", f"cuda={cuda}", "--set", f"cudnn={cudnn}"]
     report = report_of("build", child(tmp_path, "tf-1.6-gpu"), *sets)
     assert [key for key, status in statuses(report).items() if status != "skipped"] == [CHECK]

@@ -80,7 +80,7 @@ def test_with_nothing_run_nothing_is_called_verified(engine, small, tmp_path, ch
     path.with_suffix(".lock").write_bytes(small.with_suffix(".lock").read_bytes())
     said = envgen("build", path, "--no-devices").stdout
     assert "unverified" in said and "nothing was verified" in said and "passed" not in said
-    report = report_of("verify", path, "--no-devices")
+    report = report_of("verify", path, "--no-devices", code=3 if checks else 0)
     assert (report["ok"], report["verified"]) == (True, False)
     assert engine.images.get(load_profile(path).tag).id == report["image"]
 

@@ -62,6 +62,7 @@ def test_builtin_profiles_give_the_same_id(engine, tmp_path, name):
     assert build_elsewhere(name, tmp_path)["image"] == image
 
 
+@pytest.mark.slow
 def test_check_reproducible_names_the_files_of_a_step_that_differ(engine, small, tmp_path):
     path = tmp_path / f"{PREFIX}steps.yaml"
     (base,) = [tag for tag in engine.images.get(report_of("build", small)["image"]).tags if small.stem in tag]

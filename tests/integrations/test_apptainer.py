@@ -20,7 +20,7 @@ env: {{A: '{VALUE}'}}
 paths: {{PATH: /opt/bin}}
 copy: [{{from: dir, to: /opt/d}}, {{from: tool, to: /opt/bin/}}, {{from: tool, to: /opt/a b$c}}]
 run:
-  - 'false; printf %s "$A" > /opt/a'
+  - 'false || printf %s "$A" > /opt/a'
   - "cat > /opt/m <<E\n%files\nBootstrap: x\n{{{{{{ y }}}}\nEND\nE"
   - echo '{{{{ z }}}}' > /opt/z
 checks: [command: tool]
@@ -151,3 +151,11 @@ def test_apptainer_converts_a_built_image(engine, small, tmp_path):
     assert f"envgen.profile: {small.stem}" in apptainer(tmp_path, "inspect", "--labels", "box")
     assert (tmp_path / "box/opt/conda/lib/python3.7/site-packages/six.py").is_file()
     assert "/opt/conda/bin" in apptainer(tmp_path, "inspect", "--environment", "box")
+
+
+def test_a_copy_that_apptainer_would_lose_or_widen_is_refused(tmp_path):
+    (tmp_path / "dir").mkdir()
+    (tmp_path / "dir/link").symlink_to("../private")
+    for to, cause in (("/tmp/x", "on the host"), ("/opt/x", "follow this link")):
+        (tmp_path / "p.yaml").write_text(f"copy: [{{from: dir, to: {to}}}]")
+        assert cause in envgen("render", tmp_path / "p.yaml", "--format", "apptainer", code=2).stderr

@@ -33,6 +33,8 @@ def test_prune_keeps_what_tagged_images_need_and_all_that_is_the_users(engine, s
         path = bare_profile(tmp_path / name, f"copy: [{{from: data, to: /data}}]\n{PASSING}", f"{PREFIX}pruned")
         (path.parent / "data").write_text(name)
         images[name] = report_of("build", path, env=env)["image"]
+    for name in ("parent", "old"):  # while its project is there, an image is kept under a name of its own
+        shutil.rmtree(tmp_path / name)
     derived = derive(engine, images["parent"])  # untagged, and with all of envgen's labels
     failing = bare_profile(tmp_path / "failing", f"run: ['touch /{PREFIX}', 'false']")
     envgen("build", failing, env=env, code=4)
@@ -48,7 +50,7 @@ def test_prune_keeps_what_tagged_images_need_and_all_that_is_the_users(engine, s
     pruned = report_of("cache", "prune", env=env)
     assert pruned["images"] == planned["images"] and pruned["freed"] == planned["freed"] > 0
     assert len(pruned["images"]) >= 2  # the old image, and the step before the one that failed
-    assert set(images_of(engine, path)) == {derived, images["new"]} and engine.api.inspect_image(images["parent"])
+    assert set(images_of(engine, path)) == {derived, images["parent"], images["new"]}
     assert package.exists() and not partial.exists() and not list(store.glob("logs/2*"))
     assert report_of("build", path, "--offline", env=env)["reused"]
     engine.api.remove_image(tag_of(path))
@@ -58,7 +60,7 @@ def test_prune_keeps_what_tagged_images_need_and_all_that_is_the_users(engine, s
     assert report_of("cache", "prune", "--all", "--dry-run", env=env)["images"] == []
     engine.api.remove_image(f"{PREFIX}mine:1")
     assert [image["tags"] for image in report_of("cache", "prune", "--all", env=env)["images"]] == [[tag_of(path)]]
-    assert set(images_of(engine, path)) == {derived} and engine.api.inspect_image(tag_of(small))
+    assert set(images_of(engine, path)) == {derived, images["parent"]} and engine.api.inspect_image(tag_of(small))
     assert {name for name in snapshot(store) if not name.startswith("records/owned")} == set(THEIRS)
 
 

@@ -189,10 +189,9 @@ def test_unresolved_sources_adopt_the_images_lock(engine, registry, mirror, tmp_
     mirror.faults = [(404, {})]
     envgen("lock", path)
     theirs = shutil.copytree(path.parent, tmp_path / "theirs") / path.name
-    assert report_of("lock", theirs, "--check")["unresolved"] == ["source kit", "source notes"]
+    assert report_of("lock", theirs, "--check", code=1)["unresolved"] == ["source kit", "source notes"]
     envgen("build", path, *give)
-    done = envgen("push", path, *give, "--registry", registry)
-    assert "(unverified)" in done.stdout and "licence of kit" in done.stderr
+    assert "(unverified)" in envgen("push", path, *give, "--registry", registry, "--allow-restricted").stdout
     engine.api.remove_image(tag_of(path))
     mirror.files.clear()
 

@@ -32,6 +32,12 @@ class Running:
         self.mark = os.urandom(8).hex()
         self._log = directory / f"{self.mark}.log"
         variables = {**os.environ, "ENVGEN_VERBOSE": 1, "TEST_MARK": self.mark, **(env or {})}
+
+        def set_signals():
+            """Whether or not pytest runs in the background, or under nohup."""
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.signal(signal.SIGHUP, hangup)
+
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, *python, *map(str, args)],
@@ -40,7 +46,7 @@ class Running:
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                preexec_fn=lambda: signal.signal(signal.SIGHUP, hangup),  # whether or not pytest runs under nohup
+                preexec_fn=set_signals,
             )
 
     def __enter__(self):

@@ -64,10 +64,10 @@ def test_t4_with_mounts_the_checks_always_run_again(tmp_path):
 
 def test_t4_a_verdict_is_reused_only_under_the_same_conditions(tmp_path, monkeypatch):
     path = bare_profile(tmp_path)
-    assert [api.build_image(path).reused for _ in range(2)] == [False, True]
-    assert not api.build_image(path, offline=True).reused
+    reused = [api.build_image(path, offline=offline).reused for offline in (True, True, False, False, True)]
+    assert reused == [False, True, False, True, True]
     monkeypatch.setenv("ENVGEN_CHECK_MEMORY", "1g")
-    assert not api.build_image(path, offline=True).reused
+    assert not api.build_image(path).reused
 
 
 def test_t4_checks_that_used_the_network_run_again(tmp_path):

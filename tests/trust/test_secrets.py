@@ -59,7 +59,7 @@ def planted(directory, mirror, private):
         builds:
           all: {{sources: [login, user, query, odd, path, variable, netrc, set, here], steps: [ls], keep: [/src]}}
         copy: [{{from: ., to: /app}}]
-        checks: [{{import: a}}, {{command: 'env; grep -r marker /app; true'}}]
+        checks: [{{import: a}}, {{command: 'env; ! grep -r marker /app'}}]
     """
     flags = ["--set", f"token={MARKER}var", "--set", f"set=http://{host}/set.tar?token={MARKER}"]
     env = {"DEPLOY_TOKEN": f"{MARKER}host", "ANY_NAME": f"{MARKER}unnamed", "ENVGEN_VERBOSE": 1}

@@ -140,3 +140,19 @@ def test_what_windows_cannot_do_is_refused(tmp_path, text, cause):
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         standalone(load_profile(tmp_path / "p.yaml"), None)
+
+
+def test_a_program_that_fails_anywhere_among_a_steps_statements_fails_the_step(tmp_path):
+    steps = {
+        "false\ntrue": False,
+        "false; true": False,
+        "$a = 1; true; if ($a -ne 1) { throw 'lost' } # remark": True,
+        "false; if ($LASTEXITCODE -ne 1) { throw 'unseen' }; Write-Host handled": True,
+    }
+    (tmp_path / "p.yaml").write_text(f"{HEAD}run: {json.dumps(list(steps))}")
+    run = """ConvertTo-Json -Compress @($given | ForEach-Object {
+        $global:LASTEXITCODE = 0
+        try { Invoke-Expression $_; $true } catch { $false }
+    })"""
+    dockerfile = standalone(load_profile(tmp_path / "p.yaml"), None).dockerfile
+    assert pwsh(run, tmp_path, scripts(dockerfile)) == list(steps.values())
