@@ -18,6 +18,9 @@ _LOGIN_WITH_SLASH = re.compile(r"(?<=://)[\w.%-]*:(?!\d+/)[^\s@]{1,200}@")
 _FIRST_TOKEN = r"(://[^/\s]*)/t/(?!(?:[\w.-]+/)?\d+(?![\w.-]))[\w.${}-]+"
 _PATH_TOKEN = re.compile(rf"{_FIRST_TOKEN}|/t/(?=[\w.-]{{0,200}}\d)[\w.-]{{20,}}(?=/(?!\d+(?![\w.-])))")
 _QUERY = re.compile(r"""(://[^\s?#'"]{0,2000})\?([^\s#'"`<>]*[^\s#'"`<>.,:;)])""")
+_DIRECTORIES = re.compile(r"""(https?://[^/\s]{0,300}/)([^\s?#'"]{0,2000})(?=/)""")
+_BRANDED_TOKEN = re.compile(r"(gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|pypi-|cmVmdGtu)[\w.-]*[A-Za-z0-9]{16}[\w.-]*")
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{16,}")
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
 
 _SECRET_NAME = re.compile(
@@ -53,12 +56,26 @@ def without_login(text: str) -> str:
     return _LOGIN.sub("", text)
 
 
+def without_index_token(url: str) -> str:
+    """An index's URL without any long directory name that has both letters and digits, unless it is a commit."""
+
+    def shown(name: str) -> str:
+        runs = _UNBROKEN.findall(name)
+        if re.fullmatch(r"[0-9a-f]{40}", name) or all(run.isalpha() or run.isdigit() for run in runs):
+            return name
+        conceal(name)
+        return stand_in(name)
+
+    return _each_directory(url, shown)
+
+
 def public(text: str) -> str:
     """`text` with the login, the path token and the secret parts of the query taken out of every URL in it."""
     if "://" not in text:
         return text
     text = _LOGIN_WITH_SLASH.sub("", without_login(text))
     text = _PATH_TOKEN.sub(lambda found: found[1] or "", text)
+    text = _each_directory(text, lambda name: stand_in(name) if _looks_like_token(name) else name)
     return _each_parameter(text, _public_parameter)
 
 
@@ -91,7 +108,25 @@ def redact(text: str) -> str:
         return text
     text = _LOGIN_WITH_SLASH.sub(f"{MASK}@", _LOGIN.sub(f"{MASK}@", text))
     text = _PATH_TOKEN.sub(lambda found: f"{found[1] or ''}/t/{MASK}", text)
+    text = _each_directory(text, lambda name: MASK if _looks_like_token(name) else name)
     return _each_parameter(text, _masked_parameter)
+
+
+def _each_directory(text: str, change: Callable[[str], str]) -> str:
+    return _DIRECTORIES.sub(lambda found: found[1] + "/".join(map(change, found[2].split("/"))), text)
+
+
+def _looks_like_token(name: str) -> bool:
+    """Whether a name starts as some service's tokens do, or is random. A hash, being in one letter case, is neither."""
+    return _BRANDED_TOKEN.fullmatch(name) is not None or any(map(_is_random, _UNBROKEN.findall(name)))
+
+
+def _is_random(word: str) -> bool:
+    """Random text changes between capitals, small letters and digits after 1.6 characters on average; names do not."""
+    if word in (word.lower(), word.upper()):
+        return False
+    stretches = re.findall(r"[A-Z]+|[a-z]+|[0-9]+", word)
+    return len(word) / len(stretches) < 2.5
 
 
 def _each_parameter(text: str, change: Callable[[str], str]) -> str:

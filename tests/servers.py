@@ -59,7 +59,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             return self._answer(fault[0], b"", fault[1])
         if body is None:
             return self._answer(404, b"")
-        headers = {"Content-Type": "application/vnd.pypi.simple.v1+json"} if path.startswith("/simple") else {}
+        headers = {"Content-Type": "application/vnd.pypi.simple.v1+json"} if "/simple" in path else {}
         status, asked = 200, re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", ""))
         if asked and fault != "ignore range":
             if int(asked[1]) >= len(body):

@@ -20,7 +20,8 @@ HOST_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 """As in pip's requirements files."""
 
 _URL = re.compile(r"\b(?:https?|file|ssh|git)://\S+")
-_DOWNLOAD_KEYS = ("pip", "constraints", "pip_index", "index_url", "extra_index_urls", "find_links", "archive", "git")
+_INDEX_KEYS = ("pip_index", "index_url", "extra_index_urls", "find_links")
+_DOWNLOAD_KEYS = (*_INDEX_KEYS, "pip", "constraints", "archive", "git")
 _IN_THE_IMAGE = "take it out, and pass it when the container runs: `envgen run --env NAME`"
 
 
@@ -42,6 +43,7 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
     named = {name: value for name, value in values.items() if _is_secret(name, value)}
     for value in named.values():
         credentials.conceal(value)
+    indexes = set(texts_in([tree.get(key) for key in _INDEX_KEYS]))
 
     def hide(url: str) -> str:
         secrets.host_variables.update(name for name in HOST_VARIABLE.findall(url) if name in os.environ)
@@ -50,6 +52,8 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
         for value in named.values():
             shown = shown.replace(value, "hidden")
         shown = credentials.public(shown)
+        if url in indexes:
+            shown = credentials.without_index_token(shown)
         if shown != private:
             secrets.urls[shown] = private
             secrets.variables.update(name for name, value in values.items() if _is_lost(value, private, shown))

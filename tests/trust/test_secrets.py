@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tarfile
 from pathlib import Path
@@ -29,6 +30,8 @@ def planted(directory, mirror, private):
         file, content = wheel(name, "1")
         mirror.files[f"{place or '/'}{file}"] = content
     mirror.publish(*wheel("d", "1"))
+    mirror.publish(*wheel("e", "1"))
+    mirror.files[f"/{MARKER}0index/simple/e/"] = mirror.files.pop("/simple/e/")
     write(
         directory,
         {
@@ -44,8 +47,8 @@ def planted(directory, mirror, private):
     keys = f"""
         vars: {{token: ''}}
         requirements: requirements.txt
-        pip: ['a @ http://{host}/a-1-py3-none-any.whl?access_token={MARKER}', d]
-        pip_index: {{d: 'http://me:{MARKER}@{host}/simple'}}
+        pip: ['a @ http://{host}/a-1-py3-none-any.whl?access_token={MARKER}', d, e]
+        pip_index: {{d: 'http://me:{MARKER}@{host}/simple', e: 'http://{host}/{MARKER}0index/simple'}}
         sources:
           login: {{archive: 'http://me:{MARKER}@{host}/login.tar'}}
           user: {{archive: 'http://{MARKER}@{host}/user.tar'}}
@@ -164,3 +167,17 @@ def test_what_only_looks_like_a_credential_stays(tmp_path):
         "a": {"archive": urls},
         "b": {"git": ["ssh://git@example.test/b"]},
     }
+
+
+@pytest.mark.parametrize("token", ["x7KpQ2mZr9TvB4wL", "ghp_" + "a" * 36, "glpat-abcdefghij0123456789"])
+def test_t10_a_token_typed_into_a_path_is_known_by_its_look(tmp_path, token):
+    path = bare_profile(tmp_path, f"sources: {{a: {{archive: 'https://example.test/{token}/team/a.tar'}}}}")
+    (url,) = api.load_profile(path).sources["a"].archive
+    assert re.fullmatch(r"https://example.test/hidden-\w{8}/team/a.tar", url)
+
+
+@pytest.mark.parametrize("name", ["PyTorchLightningModels", "resnet50imagenet1k", "0123abcd" * 5, "hf_transfer"])
+def test_a_name_or_a_hash_in_a_path_is_no_token(tmp_path, name):
+    url = f"https://example.test/{name}/a.tar"
+    path = bare_profile(tmp_path, f"sources: {{a: {{archive: '{url}'}}}}")
+    assert api.load_profile(path).sources["a"].archive == (url,)
