@@ -10,9 +10,7 @@ from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import contextmanager, suppress
 from typing import ParamSpec, TypeVar
 
-from envgen.stopping import LONGEST_CLEAN_UP, TICK, Cancelled, Scope, checkpoint, current_scope
-
-__all__ = ["Cancelled", "checkpoint", "gather", "scope", "shielded", "spawn"]
+from envgen.stopping import LONGEST_CLEAN_UP, TICK, Scope, current_scope
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -22,7 +22,7 @@ from envgen.hashing import CHUNK
 from envgen.lock.base import StoredImage
 from envgen.lock.model import Entry, Sha256
 from envgen.profile.model import Profile
-from envgen.tasks import checkpoint
+from envgen.stopping import checkpoint
 
 FORMAT = 1
 MANIFEST, WORK, BLOBS, CHECKSUM = "bundle.json", "work", "blobs", "checksum"

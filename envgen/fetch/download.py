@@ -16,8 +16,8 @@ from envgen import progress
 from envgen.credentials import public
 from envgen.fetch.http import DownloadError, Http, Transient, retrying
 from envgen.hashing import CHUNK, value_hash
+from envgen.stopping import checkpoint
 from envgen.store import Store
-from envgen.tasks import checkpoint
 
 PARALLEL = 8
 INDEX_MAX_AGE = 600

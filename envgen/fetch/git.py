@@ -12,8 +12,8 @@ from envgen.credentials import public
 from envgen.errors import MachineError
 from envgen.fetch.http import DownloadError
 from envgen.profile.model import Source
+from envgen.stopping import checkpoint
 from envgen.store import Store
-from envgen.tasks import checkpoint
 
 
 def find_commit(url: str, source: Source, store: Store) -> str:

@@ -22,7 +22,7 @@ from envgen import __version__, progress
 from envgen.credentials import public, without_login
 from envgen.errors import InputError, MachineError
 from envgen.fetch.settings import CA_VARIABLES, Network
-from envgen.tasks import checkpoint
+from envgen.stopping import checkpoint
 
 T = TypeVar("T")
 

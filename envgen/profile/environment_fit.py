@@ -17,7 +17,7 @@ from envgen.profile.document import Text
 from envgen.profile.environment import move_to_pip
 from envgen.profile.scaffold_draft import Draft, conversion
 from envgen.profile.specs import conda_name, python_spec
-from envgen.tasks import checkpoint
+from envgen.stopping import checkpoint
 
 
 def fit_to_conda_forge(draft: Draft, fetcher: Fetcher) -> None:

@@ -21,7 +21,7 @@ from envgen.archives import Entry
 from envgen.devices import Access
 from envgen.errors import InputError
 from envgen.hashing import CHUNK
-from envgen.tasks import checkpoint
+from envgen.stopping import checkpoint
 from envgen.verify.target import PYTHON, Process, Target
 
 _SAY_VERSION = "import sys; print('python %d' % sys.version_info[0])"

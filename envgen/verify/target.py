@@ -14,7 +14,8 @@ from typing import Any
 from envgen.archives import Entry
 from envgen.credentials import redact
 from envgen.devices import Access
-from envgen.tasks import checkpoint, spawn
+from envgen.stopping import checkpoint
+from envgen.tasks import spawn
 
 MAX_OUTPUT = 16_000_000
 PYTHON = "<python>"

@@ -9,7 +9,7 @@ from typing import IO
 from envgen.archives import EPOCH, Entry
 from envgen.errors import InputError, from_os_error
 from envgen.hashing import CHUNK
-from envgen.tasks import checkpoint
+from envgen.stopping import checkpoint
 
 
 def tar_chunks(entries: Iterable[Entry]) -> Iterator[bytes]:
