@@ -1,13 +1,14 @@
 """Running a profile's shell commands so that a failure in any line or pipe is the failure of the whole.
 
-bash's `-e -o pipefail` does most of that. `strict` mends the two things that it gets wrong.
+bash's `-e -o pipefail` does most of that. `strict` mends what it gets wrong.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -24,19 +25,32 @@ DEBIAN_SH = ("/bin/bash", *_AS_SH.split(), "-O", "inherit_errexit", "-c")
 ANY_SH = (
     "/bin/sh",
     "-c",
+    # bash, if it is there;
     f'if command -v bash > /dev/null; then exec bash {_AS_SH} -c "shopt -s inherit_errexit 2> /dev/null || :; $0"; fi; '
+    # or an sh that has pipefail;
     'if (set -o pipefail) 2> /dev/null; then exec /bin/sh -e -o pipefail -c "$0"; fi; '
+    # or any sh, so long as the command has no pipe.
     r'case $0 in *[!\|]\|[!\|]*) echo "this sh cannot see a failure in a pipe; add bash" >&2; exit 127; esac; '
     'exec /bin/sh -e -c "$0"',
 )
 """For `sh` commands on a system that may have an old bash, or none."""
 
 _STOPS_READING = re.compile(r"\b(yes|head|[efz]?grep|[gm]?awk|sed|read|cmp|dd)\b")
+_LEAVES_EARLY = re.compile(
+    rb"(?s)head\b|[efz]?grep\b.*\s(-[a-zA-Z]*[qml]|--(quiet|silent|max-count))|sed\b.*q\b|[gm]?awk\b.*\bexit\b"
+)
+_READ_THE_REST = b"trap 'timeout 10 head -c 16000000 > /dev/null 2>&1 || :' EXIT"
+_TEST_BRACKET = re.compile(rb"(?<![^\s;&|(!])\[(?=\s)|(?<=\s)\](?![^\s;&|)])")
+_LINE_END = re.compile(rb"(?<!\\)\n")
 _CONDITION = re.compile(rb"(\[\[?|test|command -v)\s|\(\(")
 _JUMP = re.compile(rb"(break|continue|return|exit)\b")
 _BLOCKS = (
     *("program", "compound_statement", "subshell", "command_substitution"),
     *("do_group", "if_statement", "elif_clause", "else_clause", "case_item"),
+)
+_GROUPS = (
+    *("compound_statement", "subshell", "if_statement", "case_statement"),
+    *("for_statement", "c_style_for_statement", "while_statement"),
 )
 _JOINERS = ("list", "pipeline", "redirected_statement", "negated_command", "heredoc_redirect")
 
@@ -44,28 +58,54 @@ Insertion = tuple[int, bytes]
 """Text to put in at a byte offset."""
 
 
+class _Wrapping(NamedTuple):
+    opening: Insertion
+    closing: Insertion
+
+
 def strict(commands: str, *, check: bool = False) -> str:
     """`commands`, for one of the shells above. Most come back unchanged.
 
     - A shell goes on after `a && b` or `! a` has failed, so a test of the status follows each. In a step, though
       not in a `check`, one that starts with a test such as `[ -f x ]` is a condition, and may be false.
+    - A shell ignores failures inside a loop, a group or a function to the left of `&&`, so the chain is cut there.
+    - `export x=$(a)` has the status of `export`, so it becomes two commands.
     - A program that is cut off because the next in its pipe has read enough, as in `yes | head -1`, has not failed.
+      Python and xargs would say that they had, so the rest of their output is read, within limits.
     """
     cut_off = "|" in commands and _STOPS_READING.search(commands)
     goes_on = re.search("&&|!", commands) and re.search("[;\n]", commands.strip())
-    if not cut_off and not goes_on:
+    if not cut_off and not goes_on and not re.search(r"export .*(\$\(|`)", commands):
         return commands
+    text = commands.encode()
+    nodes = list(_understood_nodes(_parse(text), text))
+    wrappings = [*_forgiven_writers(nodes), *_patient_readers(nodes)] if cut_off else []  # the outer ones first
+    insertions = [wrapping.opening for wrapping in wrappings]
+    insertions += _split_exports(nodes)
+    insertions += [wrapping.closing for wrapping in reversed(wrappings)]
+    functions = {node.child_by_field_name("name") for node in nodes if node.type == "function_definition"}
+    names = {name.text for name in functions if name}
+    for statement in _statements(nodes):
+        insertions += _status_tests(statement, text, names, check=check)
+    insertions.sort(key=lambda insertion: insertion[0])  # two at one offset stay in the order above
+    for offset, addition in reversed(insertions):
+        text = text[:offset] + addition + text[offset:]
+    return text.decode()
+
+
+def _parse(text: bytes) -> Node:
+    """Where the grammar would misread `text`, it is shown something plainer of the same length."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
-    text = commands.encode()
-    root = Parser(Language(tree_sitter_bash.language())).parse(text).root_node
-    if root.has_error:
-        return commands
-    insertions = [*_status_tests(root, text, check), *(_forgiven_writers(root) if cut_off else ())]
-    for offset, addition in sorted(insertions, reverse=True):
-        text = text[:offset] + addition + text[offset:]
-    return text.decode()
+    parser = Parser(Language(tree_sitter_bash.language()))
+    shown = bytearray(_TEST_BRACKET.sub(b":", text))  # it takes `[ -d / ]` for arithmetic
+    for command in (node for node in _nodes(parser.parse(bytes(shown)).root_node) if node.type == "command"):
+        for before, after in pairwise(child for child in command.children if child.type != "comment"):
+            # It joins a line like `a=1 b=2` to the next.
+            if _LINE_END.search(shown, before.end_byte, after.start_byte):
+                shown[before.end_byte : after.start_byte] = b";".ljust(after.start_byte - before.end_byte)
+    return parser.parse(bytes(shown)).root_node
 
 
 def _nodes(root: Node) -> Iterator[Node]:
@@ -87,36 +127,100 @@ def _parts(statement: Node) -> list[Node]:
     return parts
 
 
-def _status_tests(root: Node, text: bytes, check: bool) -> Iterator[Insertion]:
-    for block in (node for node in _nodes(root) if node.type in _BLOCKS):
-        for statement in _body(block):
-            parts = _parts(statement)
-            kinds = [part.type for part in parts]
-            last_command = next((part for part in reversed(parts) if part.type == "command"), statement)
-            unnoticed = "&&" in kinds or "!" in kinds
-            is_last = statement.end_byte >= len(text.rstrip())
-            in_background = statement.next_sibling is not None and statement.next_sibling.type == "&"
-            is_condition = not check and _CONDITION.match(text, statement.start_byte)
-            jumps = _JUMP.match(text, last_command.start_byte)
-            if unnoticed and not (is_last or in_background or is_condition or jumps):
-                separator = b"\n" if "heredoc_end" in kinds else b"; "
-                yield statement.end_byte, separator + b"(exit $?)"
+def _understood_nodes(root: Node, text: bytes) -> Iterator[Node]:
+    """Those without a syntax error. After one that may involve a quote or a here-document, text may look like code."""
+    errors = [node for node in _nodes(root) if node.is_error or node.is_missing]
+    unclear = [node.start_byte for node in errors if b"<<" in text or re.search(rb"[\"'`]", node.text or b"")]
+    end = min(unclear, default=len(text))
+    return (node for node in _nodes(root) if node.end_byte <= end and not node.has_error)
 
 
-def _body(block: Node) -> list[Node]:
-    """The statements of a block, without the condition of an `if`."""
-    kinds = [child.type for child in block.children]
-    start = kinds.index("then") if "then" in kinds else 0
-    return [child for child in block.children[start:] if child.type in _JOINERS]
+def _statements(nodes: list[Node]) -> Iterator[Node]:
+    """The chains and pipes that stand by themselves: not as the condition of an `if`, and not in the background."""
+    for node in nodes:
+        if node.type not in _JOINERS or not node.parent or node.parent.type not in _BLOCKS:
+            continue
+        has_then = node.parent.type in ("if_statement", "elif_clause")
+        thens = [child for child in node.parent.children if child.type == "then"] if has_then else []
+        is_condition = any(node.start_byte < then.start_byte for then in thens)
+        in_background = node.next_sibling is not None and node.next_sibling.type == "&"
+        if not is_condition and not in_background:
+            yield node
 
 
-def _forgiven_writers(root: Node) -> Iterator[Insertion]:
+def _status_tests(statement: Node, text: bytes, functions: set[bytes | None], *, check: bool) -> Iterator[Insertion]:
+    """`(exit $?)` keeps the status of what is before it, and makes that the end of a chain, where `-e` applies."""
+    parts = _parts(statement)
+    kinds = [part.type for part in parts]
+    last_command = next((part for part in reversed(parts) if part.type == "command"), statement)
+    if _JUMP.match(text, last_command.start_byte):
+        return
+    is_condition = not check and _CONDITION.match(text, statement.start_byte)
+    if "||" not in kinds and "heredoc_end" not in kinds:
+        for link, operator in _links(parts):
+            follows_condition = is_condition and not _CONDITION.match(text, link[0].start_byte)
+            if follows_condition or any(_holds_commands(part, functions) for part in link):
+                yield operator.start_byte, b"; (exit $?) "
+    is_last = statement.end_byte >= len(text.rstrip())
+    if ("&&" in kinds or "!" in kinds) and not is_last and not is_condition:
+        separator = b"\n" if "heredoc_end" in kinds else b"; "
+        yield statement.end_byte, separator + b"(exit $?)"
+    elif is_condition and "&&" in kinds and "heredoc_end" not in kinds and _ends_a_piped_loop(statement):
+        yield statement.end_byte, b"; :"
+
+
+def _ends_a_piped_loop(statement: Node) -> bool:
+    """Its status would then be that of the pipe."""
+    body = statement.parent
+    if not body or body.type != "do_group" or statement.next_named_sibling:
+        return False
+    return bool(body.parent and body.parent.parent and body.parent.parent.type == "pipeline")
+
+
+def _links(parts: list[Node]) -> Iterator[tuple[list[Node], Node]]:
+    """Each `&&` of a chain, with what stands between it and the one before."""
+    link: list[Node] = []
+    for part in parts:
+        if part.type == "&&":
+            yield link, part
+            link = []
+        elif part.type != "comment":
+            link.append(part)
+
+
+def _holds_commands(part: Node, functions: set[bytes | None]) -> bool:
+    """Whether it is a loop, a group or the call of a function."""
+    name = part.child_by_field_name("name") if part.type == "command" else None
+    is_arithmetic = (part.text or b"").startswith(b"((")
+    return (part.type in _GROUPS and not is_arithmetic) or (name is not None and name.text in functions)
+
+
+def _split_exports(nodes: list[Node]) -> Iterator[Insertion]:
+    for node in nodes:
+        if [child.type for child in node.children] == ["export", "variable_assignment"]:
+            assignment = node.children[1]
+            if any(part.type == "command_substitution" for part in _nodes(assignment)):
+                yield node.start_byte, b"{ "
+                yield assignment.start_byte, (assignment.children[0].text or b"") + b"; "
+                yield node.end_byte, b"; }"
+
+
+def _forgiven_writers(nodes: list[Node]) -> Iterator[_Wrapping]:
     """141 is the status of a program that SIGPIPE has ended."""
-    for bar in (node for node in _nodes(root) if node.type in ("|", "|&")):
-        if not (bar.parent and bar.parent.type == "pipeline" and bar.prev_sibling):
+    for bar in (node for node in nodes if node.type in ("|", "|&")):
+        if not (bar.parent and bar.parent.type == "pipeline" and bar.prev_sibling and not bar.prev_sibling.has_error):
             continue
         parts = _parts(bar.prev_sibling)
         writer = next((part for part in reversed(parts) if part.type != "file_redirect"), None)
         if writer and writer.type == "command":
-            yield writer.start_byte, b"{ "
-            yield parts[-1].end_byte, b" || [ $? = 141 ]; }"
+            yield _Wrapping((writer.start_byte, b"{ "), (parts[-1].end_byte, b" || [ $? = 141 ]; }"))
+
+
+def _patient_readers(nodes: list[Node]) -> Iterator[_Wrapping]:
+    for bar in (node for node in nodes if node.type in ("|", "|&")):
+        after = bar.next_named_sibling
+        if not (bar.parent and bar.parent.type == "pipeline" and after and not after.has_error):
+            continue
+        reader = _parts(after)[0]
+        if reader.type == "command" and _LEAVES_EARLY.match(reader.text or b""):
+            yield _Wrapping((reader.start_byte, b"(" + _READ_THE_REST + b"; "), (reader.end_byte, b")"))

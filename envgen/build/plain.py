@@ -49,7 +49,7 @@ def build_plain(shop: Workshop, key: str, target: str, jobs: int | None) -> str:
         standing_entry(shop.profile, shop.store, sources=target == "final")  # local sources went in as they are now
         options = {"target": target, "buildargs": declared, "nocache": shop.no_cache, "labels": {INPUTS_LABEL: key}}
         with progress.task("build the standalone Dockerfile"):
-            return build_dockerfile(shop.engine, stream, **options)
+            return build_dockerfile(shop.engine, stream, (), **options)
 
 
 def host_arguments(session: Session) -> dict[str, str]:

@@ -124,5 +124,5 @@ def _build(
     parent = shop.load(below, settings)
     shop.attempt.stages.add(parent)
     context = tar_bytes([bytes_entry("Dockerfile", prepared_dockerfile(parent, runner, steps).encode())])
-    image = build_dockerfile(shop.engine, io.BytesIO(context), network_mode="none", nocache=shop.no_cache)
+    image = build_dockerfile(shop.engine, io.BytesIO(context), steps, network_mode="none", nocache=shop.no_cache)
     return shop.engine.temporary(image)

@@ -104,6 +104,11 @@ class Transcript:
         """Podman does not say when a container starts, so there the numbers are all that there is to go by."""
         return self._position in (None, (number - 1, total))
 
+    @property
+    def steps_left(self) -> int | None:
+        """How many steps come after the current one."""
+        return self._position[1] - self._position[0] if self._position else None
+
     def _begin_step(self, begun: re.Match[str]) -> None:
         self.close()
         self.lines.last.clear()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shutil
 import tarfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -24,6 +24,8 @@ JOB = "/envgen-job"
 """A volume for a job's inputs and outputs, so that they are in no layer."""
 
 _TAIL = 20
+_LONGEST_STEP = 600
+_ANY_COMMAND_COUNTS = "a failure in any line or pipe fails the step; after a command that may fail, add `|| true`"
 _EXIT_CODE = re.compile(r"(?:non-zero code:|exit status|Code:) (\d+)")
 
 
@@ -120,8 +122,11 @@ def created(engine: Engine, image: str) -> Iterator[str]:
             engine.api.remove_container(container, force=True, v=True)
 
 
-def build_dockerfile(engine: Engine, context: IO[bytes], **options: Any) -> str:
-    """Hand a tar that holds a Dockerfile to the builder, and return the ID of the untagged image."""
+def build_dockerfile(engine: Engine, context: IO[bytes], commands: Sequence[str] = (), **options: Any) -> str:
+    """Hand a tar that holds a Dockerfile to the builder, and return the ID of the untagged image.
+
+    `commands` are its last steps as the user wrote them, for the error if one of them fails.
+    """
     transcript, image = Transcript(engine), ""
     try:
         with build_events(engine, context, **options) as events, closing(transcript):
@@ -131,7 +136,12 @@ def build_dockerfile(engine: Engine, context: IO[bytes], **options: Any) -> str:
     except StreamError as error:
         cause, step = reason(error), transcript.step
         if codes := _EXIT_CODE.findall(cause):  # the last, since the step's own text comes before it
-            raise _failure(engine, transcript.image, step, codes[-1], transcript.lines) from None
+            fix = None
+            if (left := transcript.steps_left) is not None and left < len(commands):
+                command = commands[-1 - left].strip()
+                step = "RUN " + command[:_LONGEST_STEP].replace("\n", "\n    ")
+                fix = _ANY_COMMAND_COUNTS if codes[-1] == "1" and re.search(r"[|;\n]", command) else None
+            raise _failure(engine, transcript.image, step, codes[-1], transcript.lines, fix) from None
         if step.startswith("FROM") or "no space left" in cause or TOO_DEEP in cause:
             raise
         raise StepError(step, cause, transcript.lines.last) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import datetime
 import os
 import re
@@ -20,6 +21,8 @@ MAX_VALUE = 60_000  # Docker's parser stops at lines of 65,535 bytes
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
 _IMAGE = r"[A-Za-z0-9][A-Za-z0-9._/:-]*(@sha256:[0-9a-f]{64})?"
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_NOT_FOR_SH = (".py", ".ps1", ".bat", ".cmd")
 _KINDS = ("import", "op", "command", "script")
 _ONLY_WITH = {"framework": ("op",), "data": ("op",), "files": ("script",), "stdout": ("command", "script")}
 
@@ -152,10 +155,23 @@ def _line_ends(copy: Tree, origin: Text, steps: list[Text]) -> None:
         )
         mended = any(re.search(r"dos2unix|\\r", step) for step in steps)
         script = shell or (head.removeprefix(b"\xef\xbb\xbf").startswith(b"#!") and not path.endswith(".py"))
-        if script and not mended and (b"\r\n" in head or head.startswith((b"\xef\xbb\xbf", b"\xff\xfe"))):
-            flaw = "has CRLF (Windows) line ends" if b"\r\n" in head else "starts with a byte order mark"
-            fix = "save it as UTF-8 with LF line ends and no BOM (dos2unix does this)"
-            raise InputError(f"{path} {flaw}, so the shell cannot run it", where=origin.where, fix=fix)
+        if script and not mended:
+            _refuse_windows_text(path, head, origin.where)
+
+
+def _script_line_ends(script: Text) -> None:
+    """A check's script with no #! line is read as text, and so may have CRLF."""
+    with open(script, "rb") as stream:
+        head = stream.readline(4096)
+    if head.startswith((b"#!", *_BYTE_ORDER_MARKS)):
+        _refuse_windows_text(script, head, script.where)
+
+
+def _refuse_windows_text(path: str, head: bytes, where: object) -> None:
+    if b"\r\n" in head or head.startswith(_BYTE_ORDER_MARKS):
+        flaw = "has CRLF (Windows) line ends" if b"\r\n" in head else "starts with a byte order mark"
+        fix = "save it as UTF-8 with LF line ends and no BOM (dos2unix does this)"
+        raise InputError(f"{path} {flaw}, so the shell cannot run it", where=where, fix=fix)
 
 
 def _source(name: Text, source: Tree) -> None:
@@ -214,6 +230,8 @@ def _check(check: Tree, tree: Tree) -> None:
         _device(check["needs"])
     for path in filter(None, [check.get("script"), check.get("data"), *check.get("files", [])]):
         existing(path)
+    if (script := check.get("script")) and os.path.isfile(script) and not script.lower().endswith(_NOT_FOR_SH):
+        _script_line_ends(script)
     try:
         re.compile(check.get("stdout", ""))
     except (re.error, RecursionError, OverflowError) as error:

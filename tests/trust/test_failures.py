@@ -24,13 +24,36 @@ FAILING = [
     "(false; true)",
     "for x in false true; do $x && true; done",
     "false && cat <<END\ntext\nEND\ntrue",
+    "{ echo a; sleep 0.1; false; } | grep -q a",
+    "echo a | grep -q b",
+    "[ -d / ] && [ \\( 1 = 1 \\) ] && false && true\ntrue",
+    "(false; true) && true",
+    "{ false; true; } > /dev/null && true",
+    "true && for x in false true; do $x; done && true",
+    "f() { false; true; }\nf && true\ntrue",
+    "test -d / && false && true\ntrue",
+    "export X=$(false)",
+    "true && export X=`false`\ntrue",
+    "false && true\nexec 3<> /dev/null",
+    "exec 3<> /dev/null\nfalse && true\ntrue",
+    "false && true\ncat <<END; true\ntext\nEND",
 ]
 PASSING_LINES = [
+    "(false; false) && false || true",
+    "(true; true) \\\n  && true # a comment\ntrue",
+    'true && export X=$(echo a b)\nsh -c \'test "$X" = "a b"\'',
+    "cat > /tmp/kept.$$ <<END; true\na && b\nc\nEND\ngrep -qx 'a && b' /tmp/kept.$$; rm /tmp/kept.$$",
     "false || true\ntrue",
     "! false\ntrue",
     "if false; then false; fi; true",
     "set +e\nfalse\ntrue",
     "yes | head -1",
+    "a=1 b=2\nyes | head -1\ntest $a$b = 12",
+    "a=1 b=2 # both\nyes | head -1\ntest $a$b = 12",
+    "yes | head -2 | head -1",
+    "seq 100000 | xargs -n 1000 echo | head -1",
+    "{ trap '' PIPE; echo a; sleep 0.2; echo b; } | grep -q a",
+    "seq 100000 | head -2 2> /dev/null | head -1 > /dev/null && true\ntrue",
     "x=$(yes | head -1)",
     "seq 1000000 | grep -q 1 && true\ntrue",
     "if seq 1000000 2>&1 | grep -q 1; then true; else false; fi",
@@ -39,7 +62,9 @@ PASSING_LINES = [
     "false && true &\nwait",
     """test "$(echo 'a\\tb' {1,2})" = "$(printf 'a\\tb {1,2}')" """,
 ]
-CONDITION = "[ -f /absent ] && rm /absent\ntrue"
+CONDITION = (
+    "[ -f /absent ] && rm /absent && (true; true) && false\nseq 2 | while read n; do [ $n = 3 ] && false; done; true"
+)
 
 
 def statuses_of(report):
@@ -81,7 +106,7 @@ def test_t5_each_step_of_the_standalone_dockerfile(tmp_path, key, base):
 @pytest.mark.engine
 def test_t5_a_run_step(engine, tmp_path):
     path = bare_profile(tmp_path, yaml.safe_dump({"run": ["ls /absent | sort\necho done"]}))
-    assert "ls /absent" in envgen("build", path, code=4).stderr
+    assert "(exit code 2): RUN ls /absent | sort\n    echo done" in envgen("build", path, code=4).stderr
     path = bare_profile(tmp_path, yaml.safe_dump({"run": [f"{CONDITION}\nyes | head -1 > /said"]}) + PASSING)
     assert output_of(engine, api.build_image(path).image, "cat", "/said") == "y\n"
 
@@ -101,3 +126,10 @@ def test_a_shell_that_cannot_see_into_a_pipe_fails_the_check(engine, small, tmp_
     finally:
         engine.api.remove_image(image)
     assert [check.status for check in report.checks] == ["failed", "passed"]
+
+
+@pytest.mark.parametrize("saved", [b"#!/bin/sh\r\ntrue\r\n", b"\xef\xbb\xbftrue\n", "true\n".encode("utf-16")])
+def test_a_script_that_the_shell_cannot_read_is_refused_for_that(tmp_path, saved):
+    (tmp_path / "check.sh").write_bytes(saved)
+    with pytest.raises(api.InputError, match="dos2unix"):
+        api.load_profile(bare_profile(tmp_path, "checks: [{script: check.sh}]"))
