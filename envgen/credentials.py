@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 SHORTEST = 8
-"""A shorter value is taken for a version or a switch, unless its name or its place says otherwise."""
+"""A shorter value is taken for a version or a switch, unless its place in a URL says otherwise."""
 
 MASK = "****"
 
@@ -15,12 +15,13 @@ MASK = "****"
 _LOGIN = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s]*:[^/\s]*@")
 _LOGIN_WITH_SLASH = re.compile(r"(?<=://)[\w.%-]*:(?!\d+/)[^\s@]{1,200}@")
 # conda's /t/TOKEN, but not a forum's /t/TITLE/123. Further along a path, /t/ is more often an index by first letter.
-_FIRST_TOKEN = r"(://[^/\s]*)/t/(?!(?:[\w.-]+/)?\d+(?![\w.-]))[\w.${}-]+"
+_FIRST_TOKEN = r"(://[^/\s]*)/t/(?!(?:[\w.-]+/)?\d+(?![\w.-]))(?:[\w.${}-]{5,}(?=/)|[\w${}-]{5,}(?![\w.${}-]))"
 _PATH_TOKEN = re.compile(rf"{_FIRST_TOKEN}|/t/(?=[\w.-]{{0,200}}\d)[\w.-]{{20,}}(?=/(?!\d+(?![\w.-])))")
 _QUERY = re.compile(r"""(://[^\s?#'"]{0,2000})\?([^\s#'"`<>]*[^\s#'"`<>.,:;)])""")
 _DIRECTORIES = re.compile(r"""(https?://[^/\s]{0,300}/)([^\s?#'"]{0,2000})(?=/)""")
 _BRANDED_TOKEN = re.compile(r"(gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|pypi-|cmVmdGtu)[\w.-]*[A-Za-z0-9]{16}[\w.-]*")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{16,}")
+_ASSIGNMENT = re.compile(r"""(?<![\w.-])([A-Z][A-Z0-9_]{0,100})=["']?([\w+/=~@%:!#^*.-]+)(?![^\s"';&|)])""")
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
 
 _SECRET_NAME = re.compile(
@@ -28,8 +29,9 @@ _SECRET_NAME = re.compile(
     r"|(^|_)(auth|authorization|pass|pwd|pat|jwt)$"
     r"|(^|_)(api|access|secret|private|deploy|license|auth)_key(_id)?$"
 )
-_SECRET_PARAMETER = re.compile(r"(?i)key|sig|.*signature")
-_PART_OF_SIGNATURE = re.compile(r"(?i)x-amz-.*|x-goog-.*|awsaccesskeyid|expires|policy|key-pair-id|se|st")
+_TOKENIZER_WORD = re.compile(r"(^|_)(bos|eos|pad|unk|sep|cls|mask|stop)_token$")
+_SECRET_PARAMETER = re.compile(r"(?i)sig|.*signature")
+_PART_OF_SIGNATURE = re.compile(r"(?i)x-amz-|x-goog-|(awsaccesskeyid|expires|policy|key-pair-id|se|st)=")
 _HARMLESS_PARAMETERS = (
     *("arch", "at", "branch", "commit", "download", "export", "file", "filename", "format", "h", "id", "name", "os"),
     *("path", "platform", "raw", "ref", "ref_type", "rev", "revision", "sha", "tag", "v", "version", "viasf"),
@@ -41,7 +43,7 @@ _concealed: set[str] = set()
 def is_secret_name(name: str) -> bool:
     """Whether a variable's name says that it holds a credential: HF_TOKEN and apiKey do, and TOKENIZER does not."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
-    return _SECRET_NAME.search(words) is not None
+    return _SECRET_NAME.search(words) is not None and not _TOKENIZER_WORD.search(words)
 
 
 def stand_in(value: str) -> str:
@@ -76,7 +78,7 @@ def public(text: str) -> str:
     text = _LOGIN_WITH_SLASH.sub("", without_login(text))
     text = _PATH_TOKEN.sub(lambda found: found[1] or "", text)
     text = _each_directory(text, lambda name: stand_in(name) if _looks_like_token(name) else name)
-    return _each_parameter(text, _public_parameter)
+    return _each_query(text, _public_query)
 
 
 def holds_credential(text: str) -> bool:
@@ -85,9 +87,24 @@ def holds_credential(text: str) -> bool:
         return False
     text = re.sub(r"\$\{\{[^{}]*\}\}|\$\{?\w+\}?", "", text)
     has_login = re.search(r"://[^/\s:]*:[^/\s]+@|https?://[^/\s:]+:?@", text) is not None
-    has_token = re.search(_FIRST_TOKEN, text) is not None
-    parameters = (part.partition("=") for found in _QUERY.finditer(text) for part in found[2].split("&"))
-    return has_login or has_token or any(value and _is_secret_parameter(name) for name, _, value in parameters)
+    parameters = [part for found in _QUERY.finditer(text) for part in found[2].split("&")]
+    has_key = any(re.fullmatch(r"(?i)key=[\w-]{16,}", part) for part in parameters)
+    return has_login or has_key or _PATH_TOKEN.search(text) is not None or any(map(_is_secret_parameter, parameters))
+
+
+def is_secret_setting(name: str, value: str) -> bool:
+    """Whether a variable holds one. EOS_TOKEN=endoftext and GOOGLE_APPLICATION_CREDENTIALS=/run/key.json do not."""
+    if len(value) < SHORTEST or not is_secret_name(name) or re.match(r"\w+://", value):
+        return False
+    if re.match(r"[/~]|\.\.?/", value):
+        return re.fullmatch(r"[A-Za-z0-9+/=]{32,}", value) is not None and value != value.lower()  # base64, not a path
+    return re.fullmatch(r"((Bearer|Basic|token) )?[^\s<\[$`]\S*", value) is not None
+
+
+def sets_credential(text: str) -> bool:
+    """Whether a command or a file of settings spells one out: `HF_TOKEN=hf_...`, or a `Bearer` header."""
+    assigned = any(is_secret_setting(name, value) for name, value in _ASSIGNMENT.findall(text))
+    return assigned or re.search(r"\bAuthorization: *(Bearer|Basic|token) [\w.~+/-]{8,}", text) is not None
 
 
 def conceal(secret: str) -> None:
@@ -109,7 +126,7 @@ def redact(text: str) -> str:
     text = _LOGIN_WITH_SLASH.sub(f"{MASK}@", _LOGIN.sub(f"{MASK}@", text))
     text = _PATH_TOKEN.sub(lambda found: f"{found[1] or ''}/t/{MASK}", text)
     text = _each_directory(text, lambda name: MASK if _looks_like_token(name) else name)
-    return _each_parameter(text, _masked_parameter)
+    return _each_query(text, lambda parameters: list(map(_masked_parameter, parameters)))
 
 
 def _each_directory(text: str, change: Callable[[str], str]) -> str:
@@ -129,34 +146,44 @@ def _is_random(word: str) -> bool:
     return len(word) / len(stretches) < 2.5
 
 
-def _each_parameter(text: str, change: Callable[[str], str]) -> str:
+def _each_query(text: str, change: Callable[[list[str]], list[str]]) -> str:
     def changed(found: re.Match[str]) -> str:
-        if not any(change(part) != part for part in found[2].split("&")):
+        before = found[2].split("&")
+        if (after := change(before)) == before:
             return found[0]
-        query = "&".join(filter(None, map(change, found[2].split("&"))))
+        query = "&".join(filter(None, after))
         return f"{found[1]}?{query}" if query else found[1]
 
     return _QUERY.sub(changed, text)
 
 
-def _is_secret_parameter(name: str) -> bool:
-    return is_secret_name(name) or _SECRET_PARAMETER.fullmatch(name) is not None
+def _is_secret_parameter(parameter: str) -> bool:
+    name, _, value = parameter.partition("=")
+    return bool(value.strip("=")) and (is_secret_name(name) or _SECRET_PARAMETER.fullmatch(name) is not None)
+
+
+def _public_query(parameters: list[str]) -> list[str]:
+    """A known credential goes altogether, so that a new token changes no lock and no image."""
+    is_signed = any(map(_is_secret_parameter, parameters))
+    return [
+        _public_parameter(parameter)
+        for parameter in parameters
+        if not _is_secret_parameter(parameter) and not (is_signed and _PART_OF_SIGNATURE.match(parameter))
+    ]
 
 
 def _public_parameter(parameter: str) -> str:
-    """A known credential goes altogether, so that a new token changes no lock and no image."""
+    """One that may say which file is meant, and may be a credential."""
     name, equals, value = parameter.partition("=")
     if not equals or not value.strip("="):
         return stand_in(parameter) if len(name) >= SHORTEST and name not in _HARMLESS_PARAMETERS else parameter
-    if _is_secret_parameter(name) or _PART_OF_SIGNATURE.fullmatch(name):
-        return ""
     if name.lower() in _HARMLESS_PARAMETERS or len(value) < SHORTEST:
         return parameter
     return f"{name}={stand_in(value)}"
 
 
 def _masked_parameter(parameter: str) -> str:
-    if _public_parameter(parameter) == parameter:
+    if not _is_secret_parameter(parameter) and _public_parameter(parameter) == parameter:
         return parameter
     name, _, value = parameter.partition("=")
     return f"{name}={MASK}" if value.strip("=") else MASK

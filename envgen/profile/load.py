@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from envgen.credentials import MASK, public, stand_in
+from envgen.credentials import MASK, holds_credential, public, stand_in
 from envgen.errors import InputError, did_you_mean
 from envgen.files import read_text
 from envgen.profile.document import MAX_BYTES, Text, read_document
@@ -93,12 +93,13 @@ def load_profile(
     inherited_hashes = _take_inherited_hashes(tree["sources"])
     labels = _labels(overrides, declared, values, tree)
     declared, values = _without_secrets(declared, values, secrets)
+    description = next(filter(None, (files[file].get("description") for file in reversed(lineage))), "")
 
     tree |= {
         "name": path.stem,
         "path": os.path.abspath(path),
         "builtin": path.resolve().parent == PROFILES,
-        "description": next(filter(None, (files[file].get("description") for file in reversed(lineage))), ""),
+        "description": public(description) if holds_credential(description) else description,
         "route": route,
         "routes": routes,
         "platform": platform,

@@ -40,7 +40,7 @@ class Secrets:
 def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secrets]:
     """`tree` with its URLs in public form. A credential anywhere else would end up in the image, and is refused."""
     secrets = Secrets()
-    named = {name: value for name, value in values.items() if _is_secret(name, value)}
+    named = {name: value for name, value in values.items() if credentials.is_secret_setting(name, value)}
     for value in named.values():
         credentials.conceal(value)
     indexes = set(texts_in([tree.get(key) for key in _INDEX_KEYS]))
@@ -54,6 +54,8 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
         shown = credentials.public(shown)
         if url in indexes:
             shown = credentials.without_index_token(shown)
+        if credentials.without_login(secrets.urls.get(shown, private)) != credentials.without_login(private):
+            shown += ("&" if "?" in shown else "?") + credentials.stand_in(private)  # the token may choose the file
         if shown != private:
             secrets.urls[shown] = private
             secrets.variables.update(name for name, value in values.items() if _is_lost(value, private, shown))
@@ -119,12 +121,6 @@ def _stand_in(variable: re.Match[str]) -> str:
     return variable[0] if credentials.is_secret_name(variable[1]) else credentials.stand_in(value)
 
 
-def _is_secret(name: str, value: str) -> bool:
-    """PAD_TOKEN=<pad> and GOOGLE_APPLICATION_CREDENTIALS=/run/key.json hold none."""
-    plausible = len(value) >= credentials.SHORTEST and re.fullmatch(r"[^\s/~<\[$]\S*", value) is not None
-    return plausible and credentials.is_secret_name(name) and not re.match(r"\.\.?/|\w+://", value)
-
-
 def _is_lost(value: str, private: str, shown: str) -> bool:
     """Whether a variable's value is in the part of a URL that is left out. A whole URL has a public form itself."""
     return len(value) > 3 and "://" not in value and value in private and value not in shown
@@ -133,12 +129,15 @@ def _is_lost(value: str, private: str, shown: str) -> bool:
 def _refuse_credentials(tree: Tree, secret_values: Mapping[str, str]) -> None:
     for keys in (tree, tree.get("toolchain", {}), *tree.get("builds", {}).values()):
         for name, value in keys.get("env", {}).items():
-            if _is_secret(name, value) or credentials.holds_credential(value):
+            if credentials.is_secret_setting(name, value) or credentials.holds_credential(value):
                 cause = f"{name} holds a password or a token, which would be in the image"
                 raise InputError(cause, where=value.where, fix=_IN_THE_IMAGE)
     for text in texts_in(tree):
         if credentials.holds_credential(text):
             raise InputError("a URL holds a login, which would be in the image", where=text.where, fix=_IN_THE_IMAGE)
+        if credentials.sets_credential(text):
+            cause = "this spells out a password or a token, which would be in the image"
+            raise InputError(cause, where=text.where, fix=_IN_THE_IMAGE)
         for name, value in secret_values.items():
             if value in text:
                 cause = f"{name} is a credential, which would be in the image; only a URL to download from may hold one"

@@ -45,6 +45,7 @@ def planted(directory, mirror, private):
     commit(directory, {"code.py": ""})
     subprocess.run(["git", "-C", directory, "remote", "add", "origin", f"https://{MARKER}@example.test/x"], check=True)
     keys = f"""
+        description: See https://me:{MARKER}@example.test/notes
         vars: {{token: ''}}
         requirements: requirements.txt
         pip: ['a @ http://{host}/a-1-py3-none-any.whl?access_token={MARKER}', d, e]
@@ -98,7 +99,10 @@ def test_t10_a_marker_in_every_credential_is_found_nowhere(engine, tmp_path, mir
         run("sbom", "-o", out / "sbom.json")
         run("bundle", "create", "-o", out / "bundle")
         run("show", "--json")
-        run("ci", "-o", out / "workflow.yml", code=2)
+        run("ci", "-o", out / "workflow.yml", code=2)  # it would have to repeat the flags
+        harmless = ["--set", f"set={mirror.url}/set.tar"]
+        said.append(envgen("ci", "-o", out / "workflow.yml", path, *harmless, env=env, cwd=project).stderr)
+        assert path.name in (out / "workflow.yml").read_text()
         mirror.files.clear()
         run("lock", "--upgrade", code=None)
 
@@ -139,6 +143,11 @@ def test_t10_a_new_token_changes_no_lock_and_another_file_does(tmp_path, mirror)
         "env: {HF_TOKEN: MARKER}",
         "env: {INDEX: 'https://MARKER@example.test/simple'}",
         "env: {DATA: 'https://example.test/data?sig=MARKER'}",
+        "env: {CHANNEL: 'https://example.test/conda/t/ab-12345678-MARKER/main'}",
+        "env: {API_TOKEN: 'Bearer MARKER'}",
+        "env: {AWS_SECRET_ACCESS_KEY: /JalrXUtnFEMI/K7MDENG/MARKER}",
+        "run: ['export HF_TOKEN=MARKER; true']",
+        "checks: [{command: 'curl -H \"Authorization: Bearer MARKER\" example.test'}]",
         "toolchain: {env: {AWS_SECRET_ACCESS_KEY: MARKER}}",
         "run: ['pip config set global.index-url https://me:MARKER@example.test']",
         "checks: [{command: 'curl https://example.test/t/MARKER/x'}]",
@@ -155,6 +164,7 @@ def test_t10_a_credential_that_would_be_in_the_image_is_refused_without_being_re
 def test_what_only_looks_like_a_credential_stays(tmp_path):
     env = {"PAD_TOKEN": "<|endoftext|>", "TOKENIZER": "bert-base-uncased", "DB": "postgresql://me@localhost/db"}
     env |= {"GOOGLE_APPLICATION_CREDENTIALS": "/run/secrets/key.json", "JUPYTER_TOKEN": ""}
+    env |= {"EOS_TOKEN": "endoftext", "PAGE": "https://example.test/t/index.html?key=name"}
     env |= {"SEE": "https://forum.example.test/t/cuda-error-on-rtx-3090-cards/1234"}
     urls = [
         "https://example.test/pool/main/t/tensorflow/a.tar",
@@ -181,3 +191,11 @@ def test_a_name_or_a_hash_in_a_path_is_no_token(tmp_path, name):
     url = f"https://example.test/{name}/a.tar"
     path = bare_profile(tmp_path, f"sources: {{a: {{archive: '{url}'}}}}")
     assert api.load_profile(path).sources["a"].archive == (url,)
+
+
+@pytest.mark.parametrize("ending", ["get?key=v{}.tgz", "t/tvm-0.{}.tgz", "get?st=2020-01-0{}", "get?token=ticket-{}"])
+def test_two_downloads_are_never_taken_for_one(tmp_path, ending):
+    urls = {name: f"https://example.test/{ending.format(number)}" for number, name in enumerate("ab")}
+    keys = json.dumps({name: {"archive": url} for name, url in urls.items()})
+    profile = api.load_profile(bare_profile(tmp_path, f"sources: {keys}"))
+    assert {name: profile.private(source.archive[0]) for name, source in profile.sources.items()} == urls
