@@ -24,7 +24,7 @@ from envgen.profile import Profile, load_profile
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.export import host_paths
 from envgen.profile.load import LOADED_MARK
-from envgen.profile.trust import grant_trust, requests
+from envgen.profile.trust import grant_trust, permissions_needed
 from envgen.session import Session
 from envgen.store import BlobWriter, Store
 
@@ -53,8 +53,8 @@ def load_bundle(
     profile = load_profile(Path(loaded.path).absolute())
     if trust:
         grant_trust(profile, session.store)
-    elif profile.strangers and (wishes := requests(profile)):
-        progress.warn(f"{loaded.path} needs --trust, since it asks to: {'; '.join(wishes)}")
+    elif profile.strangers and (needed := permissions_needed(profile)):
+        progress.warn(f"{loaded.path} needs --trust, since it asks to: {'; '.join(needed)}")
     return loaded
 
 

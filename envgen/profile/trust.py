@@ -27,17 +27,22 @@ def require_trust(profile: Profile, store: Store, *, on_host: bool = False) -> N
     """Refuse a stranger's profile that reaches outside its own files. With `on_host`, its checks would run here."""
     if not profile.strangers or store.recall("trusted", _content(profile), bool):
         return
-    wishes = requests(profile)
-    if on_host and any(check.command or check.script for check in profile.checks):
-        wishes.append("run its own commands outside a container")
-    if wishes:
-        cause = "came from a bundle, and asks to:" + "".join(f"\n  {wish}" for wish in wishes)
+    if needed := permissions_needed(profile, on_host=on_host):
+        cause = "came from a bundle, and asks to:" + "".join(f"\n  {permission}" for permission in needed)
         read = f"envgen show {shlex.quote(os.path.relpath(profile.path))}"
         fix = f"read it (`{read}`); if you allow that, add --trust once to build, lock, run or verify"
         raise InputError(cause, where=profile.strangers[0], fix=fix)
 
 
-def requests(profile: Profile) -> list[str]:
+def permissions_needed(profile: Profile, *, on_host: bool = False) -> list[str]:
+    """Nothing if it can do without --trust, and otherwise everything that --trust would allow."""
+    needed = _uses_of_this_machine(profile)
+    if (needed or on_host) and any(check.command or check.script for check in profile.checks):
+        needed.append("run its own commands outside a container, under `verify --python`")
+    return needed
+
+
+def _uses_of_this_machine(profile: Profile) -> list[str]:
     """What a stranger's profile would get of this machine's. A git URL is a download, even that of a local one."""
     own = [PROFILES, *(Path(stranger).with_suffix(".files").resolve() for stranger in profile.strangers)]
     paths = dict.fromkeys([*host_paths(profile, find_links=True), *profile.included, *local_urls(profile)])
@@ -52,7 +57,7 @@ def requests(profile: Profile) -> list[str]:
 
 def _content(profile: Profile) -> str:
     files = [(path, file_hash(Path(path))) for path in (*profile.strangers, *profile.included)]
-    return value_hash(files, requests(profile))
+    return value_hash(files, _uses_of_this_machine(profile))
 
 
 def _has_variables(requirements: str) -> bool:
