@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -29,6 +29,7 @@ from envgen.profile.model import Profile, Source
 from envgen.session import Session
 from envgen.urls import file_name
 from envgen.verify.verdict import known_to_fail
+from envgen.wording import first_few
 
 Inspected = Mapping[str, Any]
 
@@ -106,9 +107,14 @@ def _with_key(session: Session, key: str) -> Inspected | None:
 
 def _candidates(session: Session, label: str, recorded: str | None = None) -> Iterator[Inspected]:
     """The likeliest first, since listing images is slow."""
-    engine = session.engine
-    yield from filter(None, map(engine.inspect, filter(None, [session.profile.tag, recorded])))
-    yield from filter(None, map(engine.inspect, engine.api.images(quiet=True, all=True, filters={"label": label})))
+    yield from _existing(session, [session.profile.tag, recorded])
+    yield from _existing(session, session.engine.api.images(quiet=True, all=True, filters={"label": label}))
+
+
+def _existing(session: Session, references: Iterable[str | None]) -> Iterator[Inspected]:
+    for reference in references:
+        if reference and (image := session.engine.inspect(reference)):
+            yield image
 
 
 def _label(image: Inspected) -> str | None:
@@ -147,12 +153,12 @@ def _not_built(session: Session, files: LocalFiles, entry: Entry | None, stale: 
     if stale:
         cause += f"; its lock {stale.state}"
     if nearest := _nearest(session):
-        found = list(_changes(session, nearest, files, entry))
-        listed = found[:_MOST_CHANGES] + ([f"and {len(found) - _MOST_CHANGES} more"] if found[_MOST_CHANGES:] else [])
+        listed = first_few(list(_changes(session, nearest, files, entry)), _MOST_CHANGES, "\n    ")
         title = next(iter(nearest.get("RepoTags") or ()), nearest["Id"].removeprefix("sha256:")[:12])
-        cause += f"\n  {title} differs:" + "".join(f"\n    {line}" for line in listed)
+        cause += f"\n  {title} differs:\n    {listed}"
     words = [name, *(["--route", profile.route] if len(profile.routes) > 1 else [])]
-    same = ", with the same --set" if profile.overrides or "--set" in str(profile.places.values()) else ""
+    was_set = profile.overrides or any(place.startswith("--set") for place in profile.places.values())
+    same = ", with the same --set" if was_set else ""
     return NotBuiltError(cause, fix=f"run `envgen build {shlex.join(words)}`{same}; or name an image with --image")
 
 
@@ -160,7 +166,7 @@ def _nearest(session: Session) -> Inspected | None:
     """The image that this variant last had, or else whichever has its tag."""
     variant = session.store.recall("variants", variant_key(session.profile), Variant)
     images = [attempt.image for attempt in reversed(variant.attempts)] if variant else []
-    return next(filter(None, map(session.engine.inspect, filter(None, [*images, session.profile.tag]))), None)
+    return next(_existing(session, [*images, session.profile.tag]), None)
 
 
 def _changes(session: Session, image: Inspected, files: LocalFiles, entry: Entry | None) -> Iterator[str]:
@@ -180,7 +186,7 @@ def _changes(session: Session, image: Inspected, files: LocalFiles, entry: Entry
             found.append(f"{path} {how}")
     if not found and entry:
         found.append(f"something has changed in: {', '.join(map(os.path.relpath, image_files(profile)))}")
-    yield from found or ["its lock is another"]
+    yield from found or ["it was built from another lock"]
 
 
 def _differing(before: dict[str, Any], now: dict[str, Any]) -> list[str]:

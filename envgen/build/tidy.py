@@ -6,6 +6,7 @@ Downloads are never removed here, since they may not be there to download again.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
@@ -33,8 +34,8 @@ def drop_superseded(session: Session, target: str = "final") -> None:
         return
     with editing(session, target) as variant:
         old = _superseded(variant)
-        others = all_variants(store) | {variant_key(session.profile, target): variant}
-        alive = [one for each in others.values() for one in each.attempts if not any(one is gone for gone in old)]
+        variants = all_variants(store) | {variant_key(session.profile, target): variant}
+        alive = _attempts_apart_from(old, variants.values())
         stages = {stage for attempt in old for stage in attempt.stages}
         _remove_steps(engine, stages - {stage for attempt in alive for stage in attempt.stages}, keep=0)
         toolchain = next((attempt for attempt in reversed(variant.attempts) if attempt.compiled), None)
@@ -43,7 +44,7 @@ def drop_superseded(session: Session, target: str = "final") -> None:
                 engine.remove_image(attempt.image)  # never one with a name, a container or a child
                 if engine.inspect(attempt.image):
                     continue
-            if attempt is toolchain:
+            if attempt is toolchain:  # its files stay, so that the next edit of a source build need not make them again
                 attempt.image, attempt.stages = None, set()
             else:
                 store.discard(attempt.files)
@@ -68,6 +69,11 @@ def empty_bin(store: Store) -> None:
 def _superseded(variant: Variant) -> list[Attempt]:
     earlier = variant.attempts[:-KEPT]
     return [attempt for attempt in earlier if attempt.image is None or attempt.image != variant.tagged]
+
+
+def _attempts_apart_from(old: list[Attempt], variants: Iterable[Variant]) -> list[Attempt]:
+    going = set(map(id, old))  # two attempts may be equal
+    return [attempt for variant in variants for attempt in variant.attempts if id(attempt) not in going]
 
 
 def _needed(store: Store) -> set[str]:

@@ -4,6 +4,8 @@
 paths:
   - .env
   - .env.*
+  - .env-*
+  - .env~
   - .envrc
   - .git
   - .git-credentials
@@ -38,10 +40,12 @@ paths:
   - .streamlit/secrets.toml
 
 # Names that match the above, but that people commit on purpose.
-harmless: [.env.example, .env.sample, .env.template, .env.dist, .env.defaults]
+harmless: [.env.example, .env.sample, .env.template, .env.dist, .env.defaults, .env-example, .env-sample]
 
-# Files that are left out only if a URL in them holds a login or a token.
-configurations: [pip.conf, pip.ini, uv.toml, .condarc, .mambarc, .gitconfig, .gitmodules, requirements*.txt]
+# Files that are left out only if a URL or a setting in them holds a login or a token.
+configurations: [pip.conf, pip.ini, uv.toml, .condarc, .mambarc, .gitconfig, .gitmodules, requirements*.txt, '*.env']
 
-# What a private key starts with, under whatever name. Source trees are not searched, since their tests hold some.
-contents: ['\s*-----BEGIN [A-Z ]*PRIVATE KEY', '\s*\{\s*"type":\s*"service_account"']
+# A private key under whatever name: how such a file starts, and what is then somewhere in it. Source trees are not
+# searched, since their tests hold some.
+beginnings: ['\s*-----BEGIN ', 'Bag Attributes', 'PuTTY-User-Key-File-', '\s*\{\s*"type":\s*"service_account"']
+contents: ['-----BEGIN [A-Z ]*PRIVATE KEY', 'Private-Lines:', '"service_account"']

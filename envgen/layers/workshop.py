@@ -21,6 +21,7 @@ from envgen.local.files import LocalFiles
 from envgen.lock.base import BaseImage
 from envgen.lock.model import Entry, Package
 from envgen.session import Session
+from envgen.wording import first_few
 
 CREATED = "2020-01-01T00:00:00Z"
 
@@ -122,4 +123,4 @@ def names(packages: Sequence[Package], most: int = 4) -> str:
     if len(packages) == 1:
         return f"{packages[0].name} {packages[0].version}"
     largest = [package.name for package in sorted(packages, key=lambda package: -package.size)]
-    return ", ".join(largest[:most]) + (f" and {len(largest) - most} more" if len(largest) > most else "")
+    return first_few(largest, most)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
@@ -25,8 +26,15 @@ class IgnoreFile:
         self._exceptions: list[Pattern] = [pattern for pattern in self._matcher.patterns if pattern.exclusion]
         if self._prefix.parts and self.ignores("") and not self.reaches_into(""):
             # The profile names the directory, so what leaves out all of it does not apply.
-            whole = [line for line in lines if _matches(PatternMatcher([line]), self._prefix)]
-            self._matcher = PatternMatcher([line for line in lines if line not in whole])
+            self._matcher = PatternMatcher([inside for line in lines if (inside := self._for_the_inside(line))])
+
+    def _for_the_inside(self, line: str) -> str | None:
+        """Of the lines that match the directory itself, only one like `**/private*` says anything about its files."""
+        if not _matches(PatternMatcher([line]), self._prefix):
+            return line
+        if line.startswith("**/") and line.strip("*/"):
+            return f"{glob.escape(self._prefix.as_posix())}/{line}"
+        return None
 
     def ignores(self, name: str) -> bool:
         return _matches(self._matcher, self._prefix / name)
@@ -40,7 +48,7 @@ class IgnoreFile:
         """Whether a `!` line is about this very name, and not merely about its directory or about everything."""
         path = (self._prefix / name).as_posix()
         return any(
-            pattern.match(path) and pattern.dirs[-1].strip("*") and fnmatch(path.rpartition("/")[2], pattern.dirs[-1])
+            pattern.match(path) and pattern.dirs[-1].strip("*.") and fnmatch(path.rpartition("/")[2], pattern.dirs[-1])
             for pattern in self._exceptions
         )
 

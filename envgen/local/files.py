@@ -21,6 +21,7 @@ from envgen.hashing import CHUNK, value_hash
 from envgen.local.selection import Item, Selection
 from envgen.profile.model import Profile
 from envgen.store import BlobWriter, Store
+from envgen.wording import first_few
 
 _MOST_NAMED = 8
 
@@ -108,9 +109,8 @@ def local_files(profile: Profile, store: Store) -> Iterator[LocalFiles]:
 def say_left_out(selections: Iterable[Selection]) -> None:
     """Tell the user, in one line, which secrets are not taken."""
     if paths := list(dict.fromkeys(os.path.relpath(path) for selection in selections for path in selection.secrets)):
-        more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
         progress.warn(
-            f"left out, since they may hold credentials: {', '.join(paths[:_MOST_NAMED])}{more}\n"
+            f"left out, since they may hold credentials: {first_few(paths, _MOST_NAMED)}\n"
             "  list them in .dockerignore to silence this, or there after a ! to let them in"
         )
 

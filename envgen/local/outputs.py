@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from envgen.errors import InputError
@@ -22,7 +24,7 @@ RECIPE_SIGN = re.compile(rb"(?m)^# Written by envgen[.,] ")
 """In a Dockerfile, an Apptainer definition and a workflow."""
 
 _SIGNS = {
-    "a lock": rb'\W*"format": \d+,\s*"entries": \[',
+    "a lock": rb'\W*"format": \d+,\s*"entries": \[\s*\{\s*"route": "[^"]*",\s*"platform": ',
     "a bundle": rb"bundle\.json\x00",
     "a JSON report": rb'\{"format":\d+,"profile":',
     "a JUnit report": rb'<\?xml [^>]*>\s*<testsuites name="envgen"',
@@ -48,6 +50,13 @@ def is_own_file(head: bytes) -> bool:
 def is_own_entry(path: Path) -> bool:
     """Whether it is a file that envgen is still writing, or the directory of a rendered Dockerfile's files."""
     return bool(_PARTIAL.fullmatch(path.name) or (path.name == "envgen" and (path / RENDER_RECORD).is_file()))
+
+
+def is_receiving_output(status: os.stat_result) -> bool:
+    """Whether this process prints into the file, as in `envgen verify --json > report.json`."""
+    with suppress(OSError):
+        return stat.S_ISREG(status.st_mode) and any(os.path.samestat(status, os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def inputs_of(profile: Profile) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
 import re
@@ -14,11 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from envgen.archives import Entry, directory, plain_mode, regular, symlink
-from envgen.credentials import holds_concealed, holds_credential
+from envgen.credentials import holds_concealed, holds_credential, sets_credential
 from envgen.errors import InputError
-from envgen.files import read_text
 from envgen.hashing import BYTECODE
-from envgen.local.outputs import head_of, is_own_entry, is_own_file
+from envgen.local.outputs import head_of, is_own_entry, is_own_file, is_receiving_output
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.model import Profile
 from envgen.resources import PROFILES
@@ -27,7 +27,7 @@ from envgen.tables import load_table
 if TYPE_CHECKING:
     from envgen.local.dockerignore import IgnoreFile
 
-_LARGEST_CONFIGURATION = 1_000_000
+_LARGEST_SEARCHED = MAX_BYTES
 
 
 class Item(NamedTuple):
@@ -37,6 +37,12 @@ class Item(NamedTuple):
     """With the file's type."""
     target: str = ""
     """Of a link."""
+
+
+class _Found(NamedTuple):
+    items: list[Item]
+    had_outputs: bool = False
+    """Whether files that envgen wrote were left out."""
 
 
 class Selection:
@@ -52,11 +58,12 @@ class Selection:
         self._source = source
         self._profile, self._real_origin = profile, os.path.realpath(origin)
         self._profile_files = {os.path.realpath(path) for path in (profile.path, *profile.parents, *profile.included)}
-        self._whole = _was_chosen_already(self.origin, profile)
+        self._already_filtered = _was_chosen_already(self.origin, profile)
         status = self.origin.stat()
         self.is_directory = stat.S_ISDIR(status.st_mode)
-        self._ignore_files = [] if self._whole or not self.is_directory else _ignore_files(self.origin, profile, source)
-        self.items = [self._item("", status), *(self._below("")[0] if self.is_directory else ())]
+        is_filtered_here = self.is_directory and not self._already_filtered
+        self._ignore_files = _ignore_files(self.origin, profile, source) if is_filtered_here else []
+        self.items = [self._item("", status), *(self._below("").items if self.is_directory else ())]
 
     def entries(self, name: str) -> Iterator[Entry]:
         """Its files as they are now, for a tar in which it is called `name`."""
@@ -71,57 +78,59 @@ class Selection:
                 with (self.origin / item.name).open("rb") as stream:
                     yield regular(inside, os.fstat(stream.fileno()).st_size, plain_mode(item.mode)), stream
 
-    def _below(self, folder: str, secret: bool = False) -> tuple[list[Item], bool]:
-        """The inputs in a directory, and whether envgen's own files were there too."""
+    def _below(self, folder: str, in_secret: bool = False) -> _Found:
         items: list[Item] = []
         had_outputs = False
         for child in sorted(set(os.listdir(self.origin / folder)) - {BYTECODE}, key=os.fsencode):
             with suppress(FileNotFoundError):  # an editor's temporary file has gone again
-                found = self._child(posixpath.join(folder, child), secret)
-                had_outputs |= found is None
-                items += found or ()
-        return items, had_outputs
+                found = self._child(posixpath.join(folder, child), in_secret)
+                items += found.items
+                had_outputs |= found.had_outputs
+        return _Found(items, had_outputs)
 
-    def _child(self, name: str, in_secret: bool) -> list[Item] | None:
-        """The item and all below it. None for one of envgen's outputs, or a directory that holds nothing else."""
+    def _child(self, name: str, in_secret: bool) -> _Found:
+        """The item and all below it. A directory that holds nothing but envgen's outputs counts as one of them."""
         path = self.origin / name
         status = path.lstat()
         is_directory = stat.S_ISDIR(status.st_mode)
-        if self._whole:
-            return [self._item(name, status), *(self._below(name)[0] if is_directory else ())]
+        if self._already_filtered:
+            return _Found([self._item(name, status), *(self._below(name).items if is_directory else ())])
         ignoring = [file for file in self._ignore_files if file.ignores(name)]
         if ignoring and not (is_directory and all(file.reaches_into(name) for file in ignoring)):
-            return []
+            return _Found([])
         if self._source and path.name == ".git":
-            return []
+            return _Found([])
         head = head_of(path) if stat.S_ISREG(status.st_mode) else b""
-        if is_own_entry(path) or is_own_file(head):
-            return None
+        if is_own_entry(path) or is_own_file(head) or is_receiving_output(status):
+            return _Found([], had_outputs=True)
         secret = in_secret or self._is_secret(name, status, head)
         secret = secret and not any(file.lets_in(name) for file in self._ignore_files)
         if secret and not (is_directory and any(file.reaches_into(name) for file in self._ignore_files)):
             self.secrets.append(path)
-            return []
+            return _Found([])
         if not is_directory:
-            return [self._item(name, status)]
-        below, had_outputs = self._below(name, secret)
-        if not below and (had_outputs or ignoring):
-            return None if had_outputs else []
-        return [self._item(name, status), *below]
+            return _Found([self._item(name, status)])
+        below = self._below(name, secret)
+        if not below.items and (below.had_outputs or ignoring):
+            return below
+        return _Found([self._item(name, status), *below.items])
 
     def _is_secret(self, name: str, status: os.stat_result, head: bytes) -> bool:
         known, path = _known_secrets(), self.origin / name
         if known.paths.match(f"/{self.origin.name}/{name}") and not known.harmless.match(f"/{name}"):
             return True
-        if not head:
+        if not head or status.st_size > _LARGEST_SEARCHED:
             return False
         if os.path.join(self._real_origin, name) in self._profile_files:
-            text = read_text(path, limit=MAX_BYTES)
+            text = _text(path.read_bytes())
             has_private_url = any(url in text for url in self._profile.private_urls.values() if "${" not in url)
             return has_private_url or holds_credential(text) or holds_concealed(text)
-        if known.configurations.match(f"/{name}") and status.st_size <= _LARGEST_CONFIGURATION:
-            return holds_credential(path.read_text(errors="replace"))
-        return not self._source and known.contents.match(head) is not None
+        if known.configurations.match(f"/{name}"):
+            text = _text(path.read_bytes())
+            return holds_credential(text) or sets_credential(text)
+        if self._source or not known.beginnings.match(_text(head)):
+            return False
+        return known.contents.search(_text(path.read_bytes())) is not None
 
     def _item(self, name: str, status: os.stat_result) -> Item:
         path = self.origin / name
@@ -131,6 +140,10 @@ class Selection:
             fix = "move it out of the way, or list it in .dockerignore"
             raise InputError("is not a file, a directory or a link", where=path, fix=fix)
         return Item(name, status.st_mode)
+
+
+def _text(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _was_chosen_already(origin: Path, profile: Profile) -> bool:
@@ -158,7 +171,8 @@ class _KnownSecrets(NamedTuple):
     paths: re.Pattern[str]
     harmless: re.Pattern[str]
     configurations: re.Pattern[str]
-    contents: re.Pattern[bytes]
+    beginnings: re.Pattern[str]
+    contents: re.Pattern[str]
 
 
 @cache
@@ -168,7 +182,10 @@ def _known_secrets() -> _KnownSecrets:
     def endings(patterns: Iterable[str]) -> re.Pattern[str]:
         return re.compile("|".join(translate(f"*/{pattern}") for pattern in patterns), re.IGNORECASE)
 
-    contents = re.compile("|".join(table["contents"]).encode())
     return _KnownSecrets(
-        endings(table["paths"]), endings(table["harmless"]), endings(table["configurations"]), contents
+        paths=endings(table["paths"]),
+        harmless=endings(table["harmless"]),
+        configurations=endings(table["configurations"]),
+        beginnings=re.compile("|".join(table["beginnings"])),
+        contents=re.compile("|".join(table["contents"])),
     )

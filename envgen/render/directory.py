@@ -6,6 +6,7 @@ envgen's to replace or remove. Any other is the user's, even one that began as e
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -23,6 +24,7 @@ from envgen.local.outputs import RECIPE_SIGN, RENDER_RECORD, head_of, inputs_of,
 from envgen.local.selection import Selection
 from envgen.render.context import Context
 from envgen.stopping import checkpoint, finishing, removing
+from envgen.wording import first_few
 
 FORMAT = 1
 OWN = "envgen"
@@ -30,6 +32,7 @@ OWN = "envgen"
 
 _SCRIPTS_AND_RECORDS = ("profile.yaml", "profile.lock", "download.sh", "build-env.sh", "windows.ps1")
 _MOST_NAMED = 10
+_LONGEST_RENDERING = 60  # seconds
 
 
 class _Record(msgspec.Struct):
@@ -47,21 +50,21 @@ def write_directory(directory: Path, recipes: Mapping[str, Context], others: Map
     texts = {directory / path: context.dockerfile for path, context in recipes.items()}
     texts |= {directory / path: text for path, text in others.items()}
     if not force and (foreign := _foreign(texts, folders)):
-        more = f" and {len(foreign) - _MOST_NAMED} more" if foreign[_MOST_NAMED:] else ""
-        listed = ", ".join(map(str, foreign[:_MOST_NAMED])) + more
+        listed = first_few(foreign, _MOST_NAMED)
         cause = f"nothing was written, since envgen would replace what it did not write, or what was edited: {listed}"
         raise InputError(cause, where=directory, fix="choose another directory, or add --force to replace those files")
     for path, context in recipes.items():
         recipe = directory / path
-        beside = {other.name: text for other, text in texts.items() if other.parent == recipe.parent}
-        _write(recipe, context, selections[path], beside)
+        recorded = [recipe, *(directory / other for other in others)]
+        hashes = {_name_from(recipe.parent, one): hashlib.sha256(texts[one].encode()).hexdigest() for one in recorded}
+        _write(recipe, context, selections[path], hashes)
     for path, text in others.items():
         with atomic_open(directory / path) as stream:
             stream.write(text.encode())
 
 
 def _refuse_overlap(targets: list[Path], folders: list[Path], contexts: list[Context]) -> None:
-    """Not even --force replaces what the profile reads."""
+    """Not even --force replaces a file or a directory that the profile names."""
     for path in (Path(path).resolve() for context in contexts for path in inputs_of(context.profile)):
         replaced = any(path == target.resolve() for target in targets)
         if replaced or (path.exists() and any(path.is_relative_to((folder / OWN).resolve()) for folder in folders)):
@@ -76,16 +79,19 @@ def _foreign(texts: Mapping[Path, str], folders: list[Path]) -> list[Path]:
     for path, text in texts.items():
         if not os.path.lexists(path) or (path.is_file() and path.read_bytes() == text.encode()):
             continue
-        record = records.get(path.parent)
-        if not (_has_hash(path, record.get(path.name)) if record else path.is_file() and is_own_file(head_of(path))):
-            found.append(path)
+        known = [record.get(_name_from(folder, path)) for folder, record in records.items() if record]
+        if any(known):
+            own = _hash(path) in known
+        else:
+            own = path.is_file() and is_own_file(head_of(path)) and _is_as_old_as_its_rendering(path, path.parent)
+        found += [] if own else [path]
     for folder, record in records.items():
         for path in _files_below(folder / OWN):
             name = path.relative_to(folder).as_posix()
             if record:
-                own = name == f"{OWN}/{RENDER_RECORD}" or _has_hash(path, record.get(name))
+                own = name == f"{OWN}/{RENDER_RECORD}" or _hash(path) == record.get(name)
             else:
-                own = _is_copied_by_a_recipe(name, folder)
+                own = _is_copied_by_a_recipe(name, folder) and _is_as_old_as_its_rendering(path, folder)
             found += [] if own else [path]
     return found
 
@@ -107,6 +113,12 @@ def _is_copied_by_a_recipe(name: str, folder: Path) -> bool:
     return bool(text) and name.removeprefix(f"{OWN}/") in _SCRIPTS_AND_RECORDS
 
 
+def _is_as_old_as_its_rendering(path: Path, folder: Path) -> bool:
+    """For a file that no record has: whether it has been left alone since `render -o` wrote into `folder`."""
+    profiles = [*folder.glob(f"{OWN}/profile.yaml"), *folder.glob(f"*/{OWN}/profile.yaml")]
+    return any(path.lstat().st_mtime < profile.stat().st_mtime + _LONGEST_RENDERING for profile in profiles)
+
+
 def _files_below(path: Path) -> Iterator[Path]:
     """Links are not followed, and count as files."""
     if path.is_dir() and not path.is_symlink():
@@ -120,22 +132,20 @@ def _hash(path: Path) -> str:
     return f"-> {os.readlink(path)}" if path.is_symlink() else file_hash(path) if path.is_file() else ""
 
 
-def _has_hash(path: Path, recorded: str | None) -> bool:
-    return _hash(path) == recorded
+def _name_from(folder: Path, path: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
-def _write(recipe: Path, context: Context, selections: dict[str, Selection], texts: Mapping[str, str]) -> None:
-    """The directory of files is replaced whole. `texts` are the recipe and whatever is written beside it."""
+def _write(recipe: Path, context: Context, selections: dict[str, Selection], written: Mapping[str, str]) -> None:
+    """The directory of files is replaced whole. `written` has the hashes of the recipe and of what goes with it."""
     folder = recipe.parent
     staging = folder / f".{OWN}.{os.urandom(4).hex()}.partial"
     with finishing(), removing(lambda: shutil.rmtree(staging, ignore_errors=True)):
         _stage(staging, context, selections, recipe.name)
-        for name, text in texts.items():
-            (staging / name).write_bytes(text.encode())
         # Another format's recipe may lie here too, and stays envgen's.
         hashes = {name: found for name, found in (_recorded(folder) or {}).items() if "/" not in name}
         hashes |= {path.relative_to(staging).as_posix(): _hash(path) for path in _files_below(staging)}
-        record = json.dumps({"format": FORMAT, "files": hashes}, indent=1, sort_keys=True)
+        record = json.dumps({"format": FORMAT, "files": {**hashes, **written}}, indent=1, sort_keys=True)
         (staging / OWN / RENDER_RECORD).write_text(f"{record}\n")
         if os.path.lexists(folder / OWN):
             (folder / OWN).rename(staging / ".replaced")

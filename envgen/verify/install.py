@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from envgen.errors import InputError, MachineError
+from envgen.local.files import local_files
 from envgen.profile.trust import require_trust
 from envgen.verify.report import CONTENTS, Report, make_report
-from envgen.verify.verdict import DeviceChoice, access_for_checks, device_access, verdict
+from envgen.verify.verdict import DeviceChoice, access_for_checks, device_access, verdict, with_copied_files
 
 if TYPE_CHECKING:
     from envgen.lock.model import Entry
-    from envgen.profile.model import Profile
     from envgen.session import Session
     from envgen.verify.target import Target
 
@@ -34,12 +34,12 @@ def verify_given_image(
     from envgen.verify.container import container_target
 
     _refuse_empty(reference, "--image")
-    lock = _lock_to_hold(session, locked=locked, checks_only=checks_only)
+    lock = _lock_to_compare(session, locked=locked, checks_only=checks_only)
     image = _image_id(session, reference)
     # What cards a stranger's build can use is not known.
     access = (device_access if checks_only else access_for_checks)(session.profile, choice, session)
     with container_target(session, image, access, network=not session.offline) as target:
-        report = _report(session.profile, target, image, lock, checks_only=checks_only)
+        report = _report(session, target, image, lock, checks_only=checks_only)
     return replace(report, tag=reference)
 
 
@@ -53,11 +53,11 @@ def verify_interpreter(
     if session.offline:
         cause = "envgen cannot take the network away from an interpreter on this machine"
         raise InputError(cause, where="--offline", fix="drop --offline: with --python, envgen itself fetches nothing")
-    lock = _lock_to_hold(session, locked=locked, checks_only=checks_only)
+    lock = _lock_to_compare(session, locked=locked, checks_only=checks_only)
     require_trust(session.profile, session.store, on_host=True)
     access = (device_access if checks_only else access_for_checks)(session.profile, choice)
     with host_target(python, access) as target:
-        return _report(session.profile, target, None, lock, checks_only=checks_only)
+        return _report(session, target, None, lock, checks_only=checks_only)
 
 
 def _refuse_empty(value: str, flag: str) -> None:
@@ -65,7 +65,7 @@ def _refuse_empty(value: str, flag: str) -> None:
         raise InputError("is empty", where=flag, fix="give it a value; if that comes from a variable, set the variable")
 
 
-def _lock_to_hold(session: Session, *, locked: bool, checks_only: bool) -> Entry | None:
+def _lock_to_compare(session: Session, *, locked: bool, checks_only: bool) -> Entry | None:
     if not locked:
         return None
     if checks_only:
@@ -85,14 +85,15 @@ def _image_id(session: Session, reference: str) -> str:
     return str((found or engine.pull(reference))["Id"])
 
 
-def _report(profile: Profile, target: Target, image: str | None, lock: Entry | None, *, checks_only: bool) -> Report:
+def _report(session: Session, target: Target, image: str | None, lock: Entry | None, *, checks_only: bool) -> Report:
     """The contents are read first, since a check may install or remove something."""
     from envgen.verify.checks import run_checks
     from envgen.verify.contents import contents_row, states_contents
 
-    is_image = image is not None
+    profile, is_image = session.profile, image is not None
     compares = not checks_only and (lock is not None or states_contents(profile, is_image=is_image))
     rows = [contents_row(profile, target, lock, is_image=is_image)] if compares else []
-    for row in run_checks(profile, target) if profile.checks else ():
-        rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)
+    with local_files(profile, session.store) as files:
+        for row in run_checks(with_copied_files(profile, files), target) if profile.checks else ():
+            rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)
     return replace(make_report(profile.name, image, rows, target.access.present), checks_only=checks_only)

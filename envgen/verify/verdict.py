@@ -45,6 +45,10 @@ class Checked(Struct, frozen=True):
     network: bool
     """Whether they had a network. If so they did not use it, or there would be no `conditions`."""
 
+    def may_be_reused(self, *, network: bool) -> bool:
+        """A verdict that was reached offline holds only offline."""
+        return self.report.ok and self.conditions is not None and (self.network or not network)
+
 
 def device_access(profile: Profile, choice: DeviceChoice, session: Session | None = None) -> Access:
     """The devices that the profile or its checks name, as far as the engine's machine has them."""
@@ -75,13 +79,12 @@ def verdict(session: Session, image: str, choice: DeviceChoice, *, reuse: bool, 
     access = access_for_checks(profile, choice, session)
     with local_files(profile, store) as files:
         known = last_checked(session, image) if reuse else None
-        could_hold = known and known.report.ok and known.conditions and (known.network or not network)
-        if known and could_hold and known.conditions == _conditions(session, files, access):
+        if known and known.may_be_reused(network=network) and known.conditions == _conditions(session, files, access):
             return replace(known.report, profile=profile.name, reused=True)
         from envgen.verify.checks import run_checks
         from envgen.verify.container import container_target
 
-        copied = _with_copied_files(profile, files)
+        copied = with_copied_files(profile, files)
         conditions = _conditions(session, files, access)
         with container_target(session, image, access, network=network) as target:
             report = make_report(profile.name, image, run_checks(copied, target), target.access.present)
@@ -105,7 +108,7 @@ def check_files(profile: Profile) -> list[str]:
     return [path for check in profile.checks for path in (check.script, check.data, *check.files) if path]
 
 
-def _with_copied_files(profile: Profile, files: LocalFiles) -> Profile:
+def with_copied_files(profile: Profile, files: LocalFiles) -> Profile:
     """The profile with its checks' files where no edit can reach them, so that the verdict is of what was hashed."""
     with suppress(FilesChanged):  # nothing has been made from the earlier hashes
         files.set_aside(check_files(profile))

@@ -173,7 +173,9 @@ def test_a_cache_never_lies(places, seed):
                 story.append(f"build: {project.build()}")
                 continue
             with api.listening(interference := Interference(project)):
-                story.append(f"build, saving {interference.name}={interference.value}: {project.build()}")
+                story.append(f"build: {project.build()}")
+            if interference.countdown <= 0:  # a build that reuses everything starts no task
+                story.append(f"meanwhile saved: {interference.name}={interference.value}")
             if generator.random() < 0.7:
                 project.save(interference.name, interference.before)
                 story.append("put back")

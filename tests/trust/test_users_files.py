@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+import time
 
 import pytest
 import yaml
@@ -93,6 +96,7 @@ def test_t9_no_command_writes_over_one_of_its_inputs(tmp_path, command, output):
 
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\n"
+CERTIFICATE = "-----BEGIN CERTIFICATE-----\n" + "A" * 5000 + "\n-----END CERTIFICATE-----\n"
 SECRETS = [".env", "sub/.env.local", ".git/config", ".netrc", ".aws/credentials", "sub/.ssh/known_hosts", "id_ed25519"]
 
 
@@ -115,6 +119,8 @@ def copied(tmp_path, files, origin="."):
         ("src\n**/*.log", "src", ["main.py"]),
         ("*\n!*", ".", ["data/big.bin", "src/a.log", "src/main.py"]),
         ("data\nsrc\n!.env\n!.git/config", ".", [".env", ".git/config"]),
+        ("*\n!.*", ".", []),
+        ("**/src*\n**/*.log", "src", ["main.py"]),
         (".env", ".env", [".env"]),
         ("", ".aws", ["credentials"]),
     ],
@@ -122,11 +128,58 @@ def copied(tmp_path, files, origin="."):
 def test_t11_what_a_copy_takes(tmp_path, ignore, origin, expected):
     files = dict.fromkeys([*SECRETS, ".git/HEAD", "src/.env", "src/main.py", "src/a.log", "data/big.bin"], "x")
     files |= {"src/deploy": KEY, "src/pip.conf": "index-url = https://me:pw@example.test", ".dockerignore": ignore}
+    if "src*" in ignore:
+        files["src/src.key"] = "x"
     assert copied(tmp_path, files, origin) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_t11_a_secret_is_known_however_it_was_saved(tmp_path, encoding):
+    files = {"key": KEY, "server.pem": CERTIFICATE + KEY, "account": '{"type": "service_account"}', "main.py": "x"}
+    files |= {"pip.ini": "index-url = https://me:pw@example.test", "prod.env": "A=1\r\nHF_TOKEN=hf_0123456789\r\n"}
+    (tmp_path / "project").mkdir()
+    for name, text in files.items():
+        (tmp_path / "project" / name).write_text(text, encoding=encoding)
+    assert copied(tmp_path, {}) == ["main.py"]
+
+
+def test_t11_a_checks_files_are_chosen_alike_for_somebody_elses_install(tmp_path):
+    write(tmp_path, {"data/a": "", "data/.env": "x", "check.sh": "test -e data/a\ntest ! -e data/.env"})
+    write(tmp_path, {"p.yaml": "checks: [{script: check.sh, files: [data]}]"})
+    envgen("verify", tmp_path / "p.yaml", "--python", sys.executable)
+
+
+def test_t8_the_file_that_output_goes_to_is_no_input(tmp_path):
+    write(tmp_path, {"p.yaml": "copy: [{from: ., to: /app}]"})
+    with (tmp_path / "said.log").open("w") as log:
+        subprocess.run([sys.executable, "-m", "envgen", "render", "p.yaml", "-o", "out"], cwd=tmp_path, stdout=log)
+    assert [path.name for path in (tmp_path / "out/envgen/files").rglob("*.*")] == ["p.yaml"]
+
+
+@pytest.mark.parametrize("how", ["printed", "without its record", "bake"])
+def test_t9_an_edit_is_kept_wherever_the_file_came_from(profile, tmp_path, how):
+    out = tmp_path / "out"
+    edited, rendering = (
+        out / "Dockerfile",
+        api.render_profile(profile, format="bake" if how == "bake" else "dockerfile"),
+    )
+    if how == "printed":
+        write(out, {"Dockerfile": envgen("render", profile).stdout})
+    else:
+        rendering.write(out)
+    if how == "without its record":
+        (out / "envgen/written.json").unlink()
+        os.utime(out / "envgen/profile.yaml", (time.time() - 3600,) * 2)
+    edited = out / "docker-bake.json" if how == "bake" else edited
+    edited.write_text(mine := edited.read_text() + "\n")
+    with pytest.raises(api.InputError, match=edited.name):
+        rendering.write(out)
+    assert edited.read_text() == mine
 
 
 def test_files_that_only_look_like_secrets_are_taken(tmp_path):
     files = {".env.example": "A=", "id_rsa.pub": "ssh-rsa", "pip.conf": "timeout = 5", "a.env.py": "", ".github/x": ""}
+    files |= {"ca.pem": CERTIFICATE, "build.env": "JOBS=4", "index.json": '{"format": 1, "entries": ["a"]}'}
     assert copied(tmp_path, files) == sorted(files)
 
 

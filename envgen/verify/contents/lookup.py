@@ -86,7 +86,8 @@ def _distribution_names(name: str, record: CondaRecord | None) -> list[str]:
     """What pip may call the conda package `name`, likeliest first."""
     usual = [] if name in _names().unrelated_on_pypi else [pypi_name(name), *_names().conda_met_by.get(name, ())]
     own = [pip_name(re.split(r"-\d|\.(?:dist|egg)-info", entry)[0]) for entry in record.metadata] if record else []
-    return [one for one in usual if one in own] or own + usual
+    confirmed = [one for one in usual if one in own]
+    return confirmed or own + usual
 
 
 @cache
