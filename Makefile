@@ -17,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy --ignore-missing-imports profiles/parts templates examples
+	$(BIN)/mypy --ignore-missing-imports envgen/dumper/check_dump.py profiles/parts templates examples
 
 bench: .venv/bench  ## Ratios against the Dockerfile of another generator
 	$(BIN)/python -m benchmarks.pipeline

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from envgen.data.tables import load_table
 from envgen.fetch.settings import conda_settings, default_conda_channel
-from envgen.tables import load_table
 
 RECIPE = """\
 Stage0 += baseimage(image={base!r}, _distro="ubuntu")

@@ -19,20 +19,20 @@ from pathlib import Path
 import docker
 
 from benchmarks.baseline import hpccm_command, write_dockerfile
-from envgen.archives import bytes_entry, tar_bytes
+from envgen.api.session import Session
 from envgen.fetch.http import certificate_files
 from envgen.fetch.settings import CA_VARIABLES, pip_settings
+from envgen.files.archives import bytes_entry, tar_bytes
 from envgen.layers.debian import own_base
 from envgen.layers.workshop import Workshop
-from envgen.lock.update import entry_for_build
 from envgen.profile import load_profile
-from envgen.session import Session
+from envgen.resolve.update import entry_for_build
 from tests.servers import wheel
 
 ENVGEN = str(Path(sys.executable).with_name("envgen"))
 IMAGE = "envgen/gpu-dump:latest"
 ROOT = Path(__file__).resolve().parent.parent
-DUMP_CHECK = ROOT / "profiles/parts/dumper/check_dump.py"
+DUMP_CHECK = ROOT / "envgen/dumper/check_dump.py"
 NAME = f"bench-{os.urandom(3).hex()}"
 
 Row = tuple[str, float, float, str, str]

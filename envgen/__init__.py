@@ -52,7 +52,7 @@ __all__ = [
 
 # No name here may be a submodule's too (build, lock, verify), or importing that would replace it.
 _HOMES = {
-    "api": (
+    "api.everything": (
         "bisect_profile",
         "build_image",
         "create_bundle",
@@ -69,22 +69,24 @@ _HOMES = {
         "verify_python",
         "write_reports",
     ),
-    "cache": ("cache_info", "prune_cache"),
-    "diagnose": ("explain_file", "explain_text"),
+    "inventory.prune": ("cache_info", "prune_cache"),
+    "explain": ("explain_file", "explain_text"),
     "errors": ("BuildError", "EnvgenError", "InputError", "MachineError"),
-    "history.diff": ("Side",),
-    "lock.model": ("Entry",),
+    "api.diff": ("Side",),
+    "lock.entry": ("Entry",),
     "profile": ("Profile", "builtin_names", "load_profile"),
     "progress": ("Listener", "listening"),
     "render.formats": ("Rendering",),
-    "run.running": ("CommandError", "Completed", "Container"),
+    "api.container": ("CommandError", "Completed", "Container"),
     "verify.report": ("CheckResult", "Report"),
     "verify.verdict": ("DeviceChoice",),
-    "workflow": ("WorkflowOptions", "github_workflow"),
+    "render.workflow": ("WorkflowOptions", "github_workflow"),
 }
 
 if TYPE_CHECKING:
-    from envgen.api import (
+    from envgen.api.container import CommandError, Completed, Container
+    from envgen.api.diff import Side
+    from envgen.api.everything import (
         bisect_profile,
         build_image,
         create_bundle,
@@ -101,18 +103,16 @@ if TYPE_CHECKING:
         verify_python,
         write_reports,
     )
-    from envgen.cache import cache_info, prune_cache
-    from envgen.diagnose import explain_file, explain_text
     from envgen.errors import BuildError, EnvgenError, InputError, MachineError
-    from envgen.history.diff import Side
-    from envgen.lock.model import Entry
+    from envgen.explain import explain_file, explain_text
+    from envgen.inventory.prune import cache_info, prune_cache
+    from envgen.lock.entry import Entry
     from envgen.profile import Profile, builtin_names, load_profile
     from envgen.progress import Listener, listening
     from envgen.render.formats import Rendering
-    from envgen.run.running import CommandError, Completed, Container
+    from envgen.render.workflow import WorkflowOptions, github_workflow
     from envgen.verify.report import CheckResult, Report
     from envgen.verify.verdict import DeviceChoice
-    from envgen.workflow import WorkflowOptions, github_workflow
 else:
 
     def __getattr__(name):

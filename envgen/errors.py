@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterable
 
-from envgen.credentials import redact
+from envgen.text.credentials import redact
 
 
 class EnvgenError(Exception):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from envgen.credentials import redact
+from envgen.text.credentials import redact
 
 
 class Listener:

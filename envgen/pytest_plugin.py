@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import pytest
 
 if TYPE_CHECKING:
-    from envgen.profile.model import Profile
-    from envgen.run.running import Container
+    from envgen.api.container import Container
+    from envgen.profile.keys import Profile
     from envgen.verify.report import Report
 
 _USAGE = "envgen(profile=None, *, route=None, set={}, needs=None)"
@@ -60,7 +60,7 @@ def envgen_report(request: pytest.FixtureRequest) -> Report:
 @pytest.fixture
 def envgen_container(request: pytest.FixtureRequest) -> Iterator[Container]:
     """A running container of the profile's image, for this test alone. The image must not fail its checks."""
-    from envgen.api import open_container
+    from envgen.api.everything import open_container
     from envgen.errors import EnvgenError
 
     image = _image(request, wanted := _wanted(request))
@@ -113,14 +113,14 @@ def _image(request: pytest.FixtureRequest, wanted: _Wanted) -> _Image:
 
 
 def _prepare(config: pytest.Config, name: str, directory: Path, wanted: _Wanted) -> _Image | str:
-    from envgen.api import build_image, verify_image
-    from envgen.build.lookup import NotBuiltError
-    from envgen.cli.display import Lines
+    from envgen.api.everything import build_image, verify_image
+    from envgen.api.session import Session
+    from envgen.api.verify import verify_own_image
     from envgen.errors import BuildError, EnvgenError
+    from envgen.inventory.lookup import NotBuiltError
     from envgen.profile.load import find_profile, load_profile
     from envgen.progress import listening
-    from envgen.session import Session
-    from envgen.verify.install import verify_own_image
+    from envgen.terminal.progress import Lines
     from envgen.verify.verdict import DeviceChoice
 
     overrides = {key: str(value) for key, value in (wanted.set or {}).items()}

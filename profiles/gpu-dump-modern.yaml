@@ -11,7 +11,7 @@ checks:
   - import: h5py
   - command: h5dump --version
     stdout: Version \d+\.\d+
-  - {name: dump a training step, script: parts/dumper/check_dump.py}
-  - {name: dump a training step on cuda, script: parts/dumper/check_dump.py, needs: cuda}
+  - {name: dump a training step, script: ../envgen/dumper/check_dump.py}
+  - {name: dump a training step on cuda, script: ../envgen/dumper/check_dump.py, needs: cuda}
 
 tested: {binary: verified}

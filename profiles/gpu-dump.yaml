@@ -59,7 +59,7 @@ vars:
 checks:
   - import: torch
   - import: h5py
-  - {name: dump a training step, script: parts/dumper/check_dump.py}
-  - {name: dump a training step on cuda, script: parts/dumper/check_dump.py, needs: cuda}
+  - {name: dump a training step, script: ../envgen/dumper/check_dump.py}
+  - {name: dump a training step on cuda, script: ../envgen/dumper/check_dump.py, needs: cuda}
 
 tested: {binary: verified, source: toolchain verified}

@@ -39,7 +39,7 @@ routes:
 checks:
   - {import: torch, needs: npu}
   - import: h5py
-  - {name: dump a training step, script: parts/dumper/check_dump.py, needs: npu}
+  - {name: dump a training step, script: ../envgen/dumper/check_dump.py, needs: npu}
 
 when:
   machine=aarch64:

@@ -46,7 +46,7 @@ checks:
     stdout: ^CUDA None$
   - {import: torch_npu, needs: npu}
   - import: h5py
-  - {name: dump a training step, script: parts/dumper/check_dump.py, needs: npu}
+  - {name: dump a training step, script: ../envgen/dumper/check_dump.py, needs: npu}
 
 when:
   # From COMPATIBILITY.en.md in Ascend's pytorch repository.

@@ -9,23 +9,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.archives import directory, path_entries
+from envgen.api.session import Session
 from envgen.bundle.format import BLOBS, WORK, Manifest, stored_inputs, writing
 from envgen.errors import InputError
 from envgen.fetch.fetcher import GoneError
 from envgen.fetch.sources import fetch_source, require_supplied
+from envgen.files.archives import directory, path_entries
+from envgen.image.base import StoredImage
 from envgen.local.files import say_left_out
 from envgen.local.outputs import refuse_inputs
 from envgen.local.selection import Selection
-from envgen.lock.base import StoredImage
+from envgen.lock.entry import Entry
 from envgen.lock.file import lock_text
-from envgen.lock.model import Entry
-from envgen.lock.update import entry_for_build, follow_debian
 from envgen.profile.export import host_paths, profile_yaml
-from envgen.profile.model import Profile
-from envgen.session import Session
+from envgen.profile.keys import Profile
+from envgen.resolve.update import entry_for_build, follow_debian
 from envgen.store import Store
-from envgen.tasks import gather, spawn
+from envgen.tasks.threads import gather, spawn
 
 
 class CreatedBundle(Struct, frozen=True, kw_only=True):

@@ -14,15 +14,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from envgen import progress
-from envgen.archives import Entry as TarEntry
-from envgen.archives import TarWriter, reading, regular, tar_entries
 from envgen.errors import InputError
-from envgen.files import atomic_open
-from envgen.hashing import CHUNK
-from envgen.lock.base import StoredImage
-from envgen.lock.model import Entry, Sha256
-from envgen.profile.model import Profile
-from envgen.stopping import checkpoint
+from envgen.files.archives import Entry as TarEntry
+from envgen.files.archives import TarWriter, reading, regular, tar_entries
+from envgen.files.hashing import CHUNK
+from envgen.files.writing import atomic_open
+from envgen.image.base import StoredImage
+from envgen.lock.entry import Entry, Sha256
+from envgen.profile.keys import Profile
+from envgen.tasks.stopping import checkpoint
 
 FORMAT = 1
 MANIFEST, WORK, BLOBS, CHECKSUM = "bundle.json", "work", "blobs", "checksum"

@@ -11,21 +11,21 @@ from pathlib import Path
 from msgspec import Struct
 
 from envgen import progress
-from envgen.archives import path_entries, plain_mode
+from envgen.api.session import Session
 from envgen.bundle.format import AGAIN, BLOBS, WORK, Manifest, checked_manifest, members, stored_inputs
 from envgen.errors import InputError
 from envgen.fetch.sources import tree_key
-from envgen.files import read_text
-from envgen.hashing import CHUNK, file_hash, value_hash
-from envgen.lock.base import base_identity
+from envgen.files.archives import path_entries, plain_mode
+from envgen.files.hashing import CHUNK, file_hash, value_hash
+from envgen.files.reading import read_text
+from envgen.image.base import base_identity
+from envgen.lock.entry import Entry
 from envgen.lock.file import current_entry, lock_text, read_lock, slot
-from envgen.lock.model import Entry
 from envgen.profile import Profile, load_profile
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.export import host_paths
 from envgen.profile.load import LOADED_MARK
 from envgen.profile.trust import grant_trust, permissions_needed
-from envgen.session import Session
 from envgen.store import BlobWriter, Store
 
 _MARK = f"{LOADED_MARK} While this line is here, it needs --trust to get at anything outside its own files.\n".encode()

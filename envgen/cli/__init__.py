@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 
 from envgen.cli.signals import exit_stopped, stop_on_signals
-from envgen.stopping import PROCESS, checkpoint
+from envgen.tasks.stopping import PROCESS, checkpoint
 
 
 def main() -> None:
@@ -30,9 +30,9 @@ def main() -> None:
 def _run_command() -> None:
     """Turn every expected failure into one short message and its exit code."""
     from envgen.cli.app import make_app
-    from envgen.cli.display import showing_progress
     from envgen.cli.reports import print_failure
     from envgen.errors import EnvgenError, from_os_error
+    from envgen.terminal.progress import showing_progress
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # names come from files, and terminals may be ASCII

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Base, DeviceId, NoDevices, Platform, ProfileName, Route, Sets, Trust, open_profile
-from envgen.cli.output import JsonFlag, print_json, print_table, printable
+from envgen.terminal.output import JsonFlag, print_json, print_table, printable
 
 
 def bisect(
@@ -31,7 +31,7 @@ def bisect(
     as_json: JsonFlag = False,
 ) -> None:
     """Find the first version of a package, or the first as_of date, at which a check fails."""
-    from envgen.history.bisect import bisect as find
+    from envgen.api.bisect import bisect as find
     from envgen.verify.verdict import DeviceChoice
 
     loaded, devices = open_profile(profile, route, sets, base, platform, trust), DeviceChoice(device_id, no_devices)

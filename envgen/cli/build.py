@@ -19,14 +19,14 @@ from envgen.cli.options import (
     Trust,
     open_profile,
 )
-from envgen.cli.output import JsonFlag, print_json, print_table
 from envgen.cli.registry import RegistryName
 from envgen.cli.reports import print_failure, print_report, required_devices
 from envgen.errors import EnvgenError
 from envgen.reports.wording import unmet
+from envgen.terminal.output import JsonFlag, print_json, print_table
 
 if TYPE_CHECKING:
-    from envgen.build.many import Outcome
+    from envgen.api.many import Outcome
 
 
 def build(
@@ -60,8 +60,8 @@ def build(
 
     With a registry, a matching image is pulled instead. Several profiles are all built, whichever of them fail.
     """
-    from envgen.build.many import build_many, expand_profiles
-    from envgen.build.pipeline import BuildOptions, build_profile
+    from envgen.api.build import BuildOptions, build_profile
+    from envgen.api.many import build_many, expand_profiles
     from envgen.verify.verdict import DeviceChoice
 
     required = required_devices(require)
@@ -104,7 +104,7 @@ def _print_error(profile: str, error: EnvgenError, as_json: bool) -> int:
 
 
 def _print_overview(outcomes: list[Outcome]) -> None:
-    from envgen.build.many import overview
+    from envgen.api.many import overview
 
     header, *rows = overview(outcomes)
     print()

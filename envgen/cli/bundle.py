@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
-from envgen.cli.output import JsonFlag, print_json, printable
 from envgen.progress import size_text
+from envgen.terminal.output import JsonFlag, print_json, printable
 
 app = typer.Typer(no_args_is_help=True, help="Carry a build to a machine with no network.")
 

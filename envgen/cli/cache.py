@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envgen.cli.output import JsonFlag, print_json, print_table, printable
 from envgen.progress import size_text
+from envgen.terminal.output import JsonFlag, print_json, print_table, printable
 
 if TYPE_CHECKING:
-    from envgen.cache import Image, Usage
+    from envgen.inventory.prune import Image, Usage
 
 app = typer.Typer(no_args_is_help=True, help="See and free the space that envgen uses.")
 
@@ -19,7 +19,7 @@ app = typer.Typer(no_args_is_help=True, help="See and free the space that envgen
 @app.command()
 def info(as_json: JsonFlag = False) -> None:
     """Show where the store is, what it holds, and envgen's images."""
-    from envgen.cache import cache_info
+    from envgen.inventory.prune import cache_info
 
     found = cache_info()
     if as_json:
@@ -39,7 +39,7 @@ def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Free what is not needed to run or rebuild a tagged image. Only what envgen made is touched."""
-    from envgen.cache import prune_cache
+    from envgen.inventory.prune import prune_cache
 
     pruned = prune_cache(everything=everything, dry_run=dry_run)
     if as_json:

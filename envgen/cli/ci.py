@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import ProfileNames, Require, Route, Sets, parse_sets
-from envgen.cli.output import JsonFlag, print_document, print_json, printable
 from envgen.cli.reports import required_devices
 from envgen.errors import InputError
+from envgen.terminal.output import JsonFlag, print_document, print_json, printable
 
 
 def ci(
@@ -48,8 +48,9 @@ def ci(
     as_json: JsonFlag = False,
 ) -> None:
     """Print or write a GitHub workflow that builds, verifies and pushes these profiles."""
-    from envgen.files import read_text, write_atomic
-    from envgen.workflow import WorkflowOptions, github_workflow
+    from envgen.files.reading import read_text
+    from envgen.files.writing import write_atomic
+    from envgen.render.workflow import WorkflowOptions, github_workflow
 
     if check and not output:
         raise InputError("--check needs a file to compare with", fix="add -o FILE")

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Offline, Platform, complete_profile, parse_sets
-from envgen.cli.output import JsonFlag, print_json, printable
 from envgen.errors import InputError
+from envgen.terminal.output import JsonFlag, print_json, printable
 
 _SIDE = "A profile, a lock file or a local image."
 
@@ -30,8 +30,8 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two profiles, locks or images, package by package. Exits 1 if they differ."""
-    from envgen.history.diff import Side
-    from envgen.history.diff import diff as compare
+    from envgen.api.diff import Side
+    from envgen.api.diff import diff as compare
 
     if routes and len(routes) > 2:
         raise InputError("there are only two sides", where="--route", fix="give it once, or twice")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from envgen.cli.options import Base, Platform, Route, Sets, complete_profile, open_profile
-from envgen.cli.output import JsonFlag, paint, print_json, printable
 from envgen.errors import InputError, MachineError
+from envgen.terminal.output import JsonFlag, paint, print_json, printable
 
 if TYPE_CHECKING:
-    from envgen.doctor.model import Examination
+    from envgen.doctor.findings import Examination
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 

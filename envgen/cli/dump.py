@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envgen.cli.output import JsonFlag, paint, print_error, print_json, print_table, print_warning, printable
+from envgen.terminal.output import JsonFlag, paint, print_error, print_json, print_table, print_warning, printable
 
 if TYPE_CHECKING:
     from envgen.dump.acl.check import Checked
@@ -150,7 +150,7 @@ def compare(
         if csv:
             report.write_csv(comparison, csv)
         if html:
-            from envgen.dump.page import write_html
+            from envgen.render.dump_page import write_html
 
             write_html(comparison, html)
         if json:

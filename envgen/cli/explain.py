@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envgen.cli.output import JsonFlag, paint, print_json, printable
 from envgen.errors import InputError
+from envgen.terminal.output import JsonFlag, paint, print_json, printable
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TextIO
 
-    from envgen.diagnose import Finding
+    from envgen.explain import Finding
 
 
 def explain(
@@ -23,7 +23,7 @@ def explain(
     json: JsonFlag = False,
 ) -> None:
     """Find the root cause in a log, and say how to fix it."""
-    from envgen.diagnose import explain_file, explain_stream
+    from envgen.explain import explain_file, explain_stream
 
     if log != "-":
         findings = explain_file(Path(log))

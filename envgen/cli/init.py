@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Offline
-from envgen.cli.output import JsonFlag, print_json, print_warning, printable
+from envgen.terminal.output import JsonFlag, print_json, print_warning, printable
 
 
 def init(
@@ -26,8 +26,8 @@ def init(
 ) -> None:
     """Write a new, commented profile, and say what of FILE it could not keep. Never overwrites."""
     from envgen import progress
-    from envgen.profile.scaffold import create_profile
-    from envgen.profile.scaffold_text import grouped
+    from envgen.api.init import create_profile
+    from envgen.project.profile_text import grouped
 
     created = create_profile(name, source, python, offline)
     for note in grouped(created.not_kept):

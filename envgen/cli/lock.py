@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
-from envgen.cli.output import JsonFlag, print_json, printable
 from envgen.errors import InputError
+from envgen.terminal.output import JsonFlag, print_json, printable
 
 
 def lock(
@@ -38,13 +38,13 @@ def lock(
     loaded = open_profile(profile, route, sets, base, platform, trust)
     date = str(iso_date(Text(as_of, "--as-of"))) if as_of else None
     if check:
-        from envgen.lock.current import check_lock
+        from envgen.resolve.current import check_lock
         from envgen.store import Store
 
         entry, problem = check_lock(loaded, Store(), date)
     else:
-        from envgen.lock.update import lock_profile
-        from envgen.session import Session
+        from envgen.api.session import Session
+        from envgen.resolve.update import lock_profile
 
         entry = Session(loaded, offline=offline).run(lambda session: lock_profile(session, as_of=date, upgrade=upgrade))
         problem = ""

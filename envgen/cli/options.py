@@ -9,7 +9,7 @@ import typer
 from envgen.errors import InputError
 
 if TYPE_CHECKING:
-    from envgen.profile.model import Profile
+    from envgen.profile.keys import Profile
 
 
 def complete_profile(incomplete: str) -> list[str]:

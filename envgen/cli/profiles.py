@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from envgen.cli.options import Base, Platform, ProfileName, Route, Sets, open_profile
-from envgen.cli.output import JsonFlag, print_document, print_json, print_table
+from envgen.terminal.output import JsonFlag, print_document, print_json, print_table
 
 
 def list_profiles(as_json: JsonFlag = False) -> None:

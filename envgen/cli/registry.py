@@ -18,10 +18,10 @@ from envgen.cli.options import (
     Trust,
     open_profile,
 )
-from envgen.cli.output import JsonFlag, print_error
 from envgen.cli.reports import print_report, required_devices
 from envgen.errors import EnvgenError
 from envgen.reports.wording import unmet
+from envgen.terminal.output import JsonFlag, print_error
 
 RegistryName = Annotated[
     str | None,
@@ -55,7 +55,7 @@ def push(
 
     Exits 1 if a check fails, 3 if none can run.
     """
-    from envgen.registry.push import push_profile
+    from envgen.api.push import push_profile
     from envgen.verify.verdict import DeviceChoice
 
     loaded = open_profile(profile, route, sets, base, platform, trust)
@@ -89,7 +89,7 @@ def pull(
     as_json: JsonFlag = False,
 ) -> None:
     """Fetch the image that matches the profile's lock, check that it does, and verify it on this machine."""
-    from envgen.registry.pull import pull_profile
+    from envgen.api.pull import pull_profile
     from envgen.verify.verdict import DeviceChoice
 
     required, devices = required_devices(require), DeviceChoice(device_id, no_devices)

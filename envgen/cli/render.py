@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Base, Platform, ProfileNames, Route, Sets, Trust, open_profile
-from envgen.cli.output import JsonFlag, print_document, print_json
+from envgen.terminal.output import JsonFlag, print_document, print_json
 
 
 def _complete_format(incomplete: str) -> list[str]:
@@ -43,7 +43,7 @@ def render(
     from envgen.render.formats import render_profiles
 
     if len(profiles) > 1 or set(profiles[0]) & set("*?["):
-        from envgen.build.many import expand_profiles
+        from envgen.api.many import expand_profiles
 
         profiles = expand_profiles(profiles)
     loaded = [open_profile(name, route, sets, base, platform, trust) for name in profiles]

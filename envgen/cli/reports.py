@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from envgen.cli.output import paint, print_error, print_json, print_table, print_warning, printable
 from envgen.errors import BuildError, EnvgenError, InputError, MachineError, did_you_mean
 from envgen.reports import wording
+from envgen.terminal.output import paint, print_error, print_json, print_table, print_warning, printable
 
 if TYPE_CHECKING:
     from envgen.verify.report import CheckResult, Report
@@ -18,7 +18,7 @@ _STATE_COLOURS = {"verified": "green", "unverified": "yellow", "failed": "red"}
 
 
 def required_devices(names: Sequence[str] | None) -> list[str]:
-    from envgen.devices import device_kinds
+    from envgen.host.devices import device_kinds
 
     wanted = [name.lower() for name in names or ()]
     for name in wanted:

@@ -36,8 +36,8 @@ def run(
     trust: Trust = False,
 ) -> None:
     """Open a shell, or run a command, in the image: as you, in the current directory, with the devices."""
-    from envgen.run.container import RunOptions, run_in_image
-    from envgen.session import Session
+    from envgen.api.run import RunOptions, run_in_image
+    from envgen.api.session import Session
     from envgen.verify.verdict import DeviceChoice
 
     devices = DeviceChoice(device_id, no_devices)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from envgen.cli.options import Base, Platform, ProfileName, Route, Sets, open_profile
-from envgen.cli.output import JsonFlag, print_json, printable
+from envgen.terminal.output import JsonFlag, print_json, printable
 
 
 def sbom(
@@ -23,9 +23,9 @@ def sbom(
     as_json: JsonFlag = False,
 ) -> None:
     """List what the lock puts in the image, as CycloneDX JSON with package URLs. Needs no network and no engine."""
-    from envgen.files import write_atomic
+    from envgen.files.writing import write_atomic
     from envgen.local.outputs import refuse_inputs
-    from envgen.sbom import bill_of_materials
+    from envgen.reports.sbom import bill_of_materials
 
     loaded = open_profile(profile, route, sets, base, platform)
     document = bill_of_materials(loaded, toolchain=toolchain)

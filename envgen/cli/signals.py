@@ -12,7 +12,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import NoReturn
 
-from envgen.stopping import LONGEST_CLEAN_UP, PROCESS, TICK
+from envgen.tasks.stopping import LONGEST_CLEAN_UP, PROCESS, TICK
 
 EXIT_CODE = 130
 

@@ -19,9 +19,9 @@ from envgen.cli.options import (
     Trust,
     open_profile,
 )
-from envgen.cli.output import JsonFlag
 from envgen.cli.reports import print_report, required_devices
 from envgen.errors import EnvgenError, InputError
+from envgen.terminal.output import JsonFlag
 
 
 def verify(
@@ -55,11 +55,11 @@ def verify(
 
     Exits 1 if anything fails, and 3 if the image is missing or stale, or if no check can run.
     """
+    from envgen.api.session import Session
+    from envgen.api.verify import verify_given_image, verify_interpreter, verify_own_image
     from envgen.local.outputs import refuse_inputs
     from envgen.reports.files import ReportFiles
     from envgen.reports.wording import nothing_checked, unmet
-    from envgen.session import Session
-    from envgen.verify.install import verify_given_image, verify_interpreter, verify_own_image
     from envgen.verify.report import Report, make_report
     from envgen.verify.verdict import DeviceChoice
 

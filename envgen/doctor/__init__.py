@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from envgen import progress
 
 if TYPE_CHECKING:
-    from envgen.session import Session
+    from envgen.api.session import Session
 
 
 def warn_about_host(session: Session) -> None:

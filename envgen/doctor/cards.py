@@ -5,11 +5,11 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.devices import Access
 from envgen.doctor.contents import read_contents
 from envgen.doctor.gpu import too_new
 from envgen.doctor.host import read_nvidia
-from envgen.profile.model import Profile
+from envgen.host.devices import Access
+from envgen.profile.keys import Profile
 
 
 def without_too_new_cards(profile: Profile, access: Access, device_id: int | None) -> Access:

@@ -6,13 +6,13 @@ import re
 
 from msgspec import Struct
 
-from envgen import layout
 from envgen.doctor.facts import Needs, Release, covers, package_needs
+from envgen.image import layout
+from envgen.lock.entry import Entry
 from envgen.lock.file import current_entry, related_entries
-from envgen.lock.model import Entry
-from envgen.profile.model import Profile, Source
+from envgen.profile.keys import Profile, Source
 from envgen.profile.specs import conda_name, pip_location, pip_name, pypi_name, split_hashes
-from envgen.urls import file_name
+from envgen.text.urls import file_name
 
 
 class Item(Struct, frozen=True):

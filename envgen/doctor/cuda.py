@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from envgen.doctor.contents import Contents, Item
 from envgen.doctor.facts import covers, cuda_facts
-from envgen.urls import file_name
+from envgen.text.urls import file_name
 
 
 class CudaUse(Struct, frozen=True):

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from envgen.api.session import Session
 from envgen.doctor import host, machine
 from envgen.doctor.contents import Contents, read_contents
+from envgen.doctor.findings import Examination, Finding, Nvidia
 from envgen.doctor.gpu import gpu_findings
-from envgen.doctor.model import Examination, Finding, Nvidia
 from envgen.doctor.npu import npu_findings
 from envgen.errors import MachineError
 from envgen.profile import builtin_names, load_profile
-from envgen.profile.model import Profile
-from envgen.session import Session
+from envgen.profile.keys import Profile
 from envgen.store import Store
 
 ROOT = Path("/")

@@ -7,7 +7,7 @@ from functools import cache
 
 from msgspec import Struct
 
-from envgen.tables import load_table
+from envgen.data.tables import load_table
 
 
 class _Row(Struct, frozen=True, forbid_unknown_fields=True):

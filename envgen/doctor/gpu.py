@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from envgen.doctor.contents import Contents
 from envgen.doctor.cuda import CudaUse, cuda_uses
 from envgen.doctor.facts import Toolkit, cuda_facts, numbers
-from envgen.doctor.model import Finding, Gpu, Nvidia
+from envgen.doctor.findings import Finding, Gpu, Nvidia
 from envgen.errors import InputError, did_you_mean
 
 _TRY = "try it: `envgen build` with --require cuda compares the GPU's results with numpy's"

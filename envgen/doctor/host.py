@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from envgen.doctor.facts import cann_facts, cuda_facts, numbers
-from envgen.doctor.model import Ascend, Gpu, Nvidia
+from envgen.doctor.findings import Ascend, Gpu, Nvidia
 
 SMI_TIMEOUT = 20.0
 

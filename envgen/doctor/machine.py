@@ -10,8 +10,8 @@ from typing import Any
 
 from envgen.doctor.contents import Contents
 from envgen.doctor.facts import cuda_facts
-from envgen.doctor.model import Finding, Status
-from envgen.profile.model import Profile
+from envgen.doctor.findings import Finding, Status
+from envgen.profile.keys import Profile
 from envgen.progress import size_text
 from envgen.store import Store
 

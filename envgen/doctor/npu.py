@@ -8,8 +8,8 @@ from pathlib import Path
 
 from envgen.doctor.contents import Contents, Item
 from envgen.doctor.facts import cann_facts, covers, numbers, package_needs
+from envgen.doctor.findings import Ascend, Finding
 from envgen.doctor.host import installed_cann, under
-from envgen.doctor.model import Ascend, Finding
 
 
 def npu_findings(contents: Contents, ascend: Ascend, root: Path) -> Iterator[Finding]:

@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from envgen.dump.cann_schema import READABLE_TYPES, format_name, header_class, type_name
-from envgen.dump.model import Origin, Tensor
 from envgen.dump.names import as_in_file_name
 from envgen.dump.storage import FileStorage
+from envgen.dump.tensors import Origin, Tensor
 from envgen.dump.tiling import UnknownLayout, logical_layout
 from envgen.errors import InputError
 

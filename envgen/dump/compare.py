@@ -12,11 +12,11 @@ import msgspec
 
 from envgen.dump.marks import Marks, parse_marks
 from envgen.dump.metrics import Metrics, measure
-from envgen.dump.model import Tensor, show_shape
 from envgen.dump.names import as_text
 from envgen.dump.pairing import Match, Pairing, Side
 from envgen.dump.reader import open_dump
 from envgen.dump.result import Comparison, Divergence, Inputs, Paired, PairedBy, Row, Rows, Status, Summary
+from envgen.dump.tensors import Tensor, show_shape
 from envgen.dump.workers import in_order
 
 _INDEX_BUDGET = 100_000  # operators times processes: each process comes to hold its own copy of the list

@@ -14,12 +14,12 @@ from urllib.parse import quote
 import msgspec
 
 from envgen.dump.inputs import first_input
-from envgen.dump.model import Dump, Operator, Tensor
 from envgen.dump.names import MAPPING, read_mapping
 from envgen.dump.sealed import is_replaceable, write_sealed
 from envgen.dump.storage import SLAB, read, value_type
+from envgen.dump.tensors import Dump, Operator, Tensor
 from envgen.errors import InputError
-from envgen.stopping import checkpoint, finishing
+from envgen.tasks.stopping import checkpoint, finishing
 
 _MAX_NAME = 255
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

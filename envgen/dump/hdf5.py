@@ -17,9 +17,9 @@ import numpy as np
 from h5py import h5a, h5d, h5g, h5l, h5o, h5t
 
 from envgen.dump.cann_schema import format_name
-from envgen.dump.model import Array, Dump, Operator, Shape, Storage, Tensor
 from envgen.dump.names import is_number, natural
 from envgen.dump.storage import FileStorage, read_flat, strided
+from envgen.dump.tensors import Array, Dump, Operator, Shape, Storage, Tensor
 from envgen.errors import InputError
 
 _NPU = 10

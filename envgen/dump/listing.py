@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 import msgspec
 
-from envgen.dump.model import Dump, Operator, Place, Shape, show_shape
 from envgen.dump.names import as_in_file_name
+from envgen.dump.tensors import Dump, Operator, Place, Shape, show_shape
 from envgen.errors import InputError, did_you_mean
 
 

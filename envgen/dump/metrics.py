@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from envgen.dump.model import Array, Shape, Tensor
 from envgen.dump.storage import SLAB, read, value_type
+from envgen.dump.tensors import Array, Shape, Tensor
 
 _BLOCK = 1 << 15
 _ZERO = 2.220446049250313e-16  # magnitudes up to this count as zero

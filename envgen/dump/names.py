@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from envgen.dump.model import Place
+from envgen.dump.tensors import Place
 from envgen.errors import InputError
-from envgen.files import read_text
+from envgen.files.reading import read_text
 
 MAPPING = "mapping.csv"
 _NUMBER = re.compile(r"[0-9]{1,20}")

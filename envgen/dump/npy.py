@@ -13,9 +13,9 @@ from collections.abc import Sequence
 import msgspec
 from numpy.lib import format as npy_format
 
-from envgen.dump.model import Tensor
 from envgen.dump.names import FileName, is_number, parse_file_name
 from envgen.dump.storage import FileStorage, row_major, strided
+from envgen.dump.tensors import Tensor
 from envgen.errors import InputError
 
 _MAX_HEADER = 10_240

@@ -9,8 +9,8 @@ from functools import cache
 
 import msgspec
 
-from envgen.dump.model import Dump, Operator, Origin, Tensor
 from envgen.dump.names import as_in_file_name
+from envgen.dump.tensors import Dump, Operator, Origin, Tensor
 from envgen.errors import InputError
 
 # Each device has its own autograd nodes for some operators, and its own names for their arguments.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from envgen.dump.model import Dump
+from envgen.dump.tensors import Dump
 from envgen.dump.tree import open_file, open_tree
 from envgen.errors import InputError
 

@@ -13,11 +13,11 @@ from typing import BinaryIO
 import msgspec
 
 from envgen.dump.inputs import first_input, is_dump_name
-from envgen.dump.model import show_shape
 from envgen.dump.result import Comparison, Row
+from envgen.dump.tensors import show_shape
 from envgen.errors import InputError
-from envgen.files import atomic_open
-from envgen.stopping import checkpoint, finishing
+from envgen.files.writing import atomic_open
+from envgen.tasks.stopping import checkpoint, finishing
 
 HEADER = ("seq", "operator", "tensor", "shape", "status", "cosine", "max abs", "rel dist", "KL", "RMSE", "reason")
 _SHOW_ALL_UP_TO = 40

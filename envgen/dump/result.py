@@ -10,7 +10,7 @@ import msgspec
 
 from envgen.dump.marks import Marks
 from envgen.dump.metrics import Metrics
-from envgen.dump.model import Shape
+from envgen.dump.tensors import Shape
 
 Status = Literal["passed", "failed", "skipped", "unpaired"]
 PairedBy = Literal["seq", "occurrence", "name"]

@@ -11,8 +11,8 @@ import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from envgen.hashing import CHUNK
-from envgen.stopping import checkpoint
+from envgen.files.hashing import CHUNK
+from envgen.tasks.stopping import checkpoint
 
 _MAGIC = b"\x93NUMPY\x01\x00"
 _ALIGNMENT = 64

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from envgen.dump.model import Array, Axis, Shape, Storage, Tensor
+from envgen.dump.tensors import Array, Axis, Shape, Storage, Tensor
 from envgen.errors import InputError
 
 SLAB = 1 << 20  # elements that callers should ask for at a time

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from envgen.dump.model import Axis, Shape
 from envgen.dump.storage import row_major, strided
+from envgen.dump.tensors import Axis, Shape
 
 # Formats whose stored shape is their logical one.
 PLAIN = frozenset(

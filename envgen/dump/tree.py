@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import msgspec
 
 from envgen.dump.cann import read_cann_file
-from envgen.dump.model import Dump, Kind, Operator, Origin, Place, Tensor
 from envgen.dump.names import MAPPING, FileName, as_text, is_number, natural, parse_file_name, parse_place, read_mapping
 from envgen.dump.npy import NpyName, parse_npy_path, read_npy
+from envgen.dump.tensors import Dump, Kind, Operator, Origin, Place, Tensor
 from envgen.errors import InputError
 
 

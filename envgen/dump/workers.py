@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from envgen.errors import MachineError
-from envgen.stopping import checkpoint
+from envgen.tasks.stopping import checkpoint
 
 Result = TypeVar("Result")
 

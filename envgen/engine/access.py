@@ -11,9 +11,9 @@ from docker.types import DeviceRequest, Mount
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.devices import Access, device_kinds
+from envgen.api.session import Session
 from envgen.engine.client import reason
-from envgen.session import Session
+from envgen.host.devices import Access, device_kinds
 
 T = TypeVar("T")
 

@@ -15,7 +15,7 @@ from envgen import progress
 from envgen.engine.client import Engine, connect
 from envgen.engine.mending import Mender, RawOutput
 from envgen.engine.output import Lines, utf8_decoder
-from envgen.stopping import checkpoint, finishing, woken_by
+from envgen.tasks.stopping import checkpoint, finishing, woken_by
 
 _STEP = re.compile(r"(?i)Step (\d+)/(\d+) ?: (.*)")
 _RUNNING = re.compile(r" ---> Running in ([0-9a-f]+)\n?")

@@ -19,7 +19,7 @@ from docker.utils import parse_repository_tag
 from envgen import progress
 from envgen.engine.owner import OWNER, is_dead, new_owner
 from envgen.errors import EnvgenError, InputError, MachineError
-from envgen.stopping import TICK, checkpoint, finishing
+from envgen.tasks.stopping import TICK, checkpoint, finishing
 
 MADE_BY = "envgen.image"
 """The label on every image that envgen makes. Its value is the image's role: base, stage or final."""

@@ -18,7 +18,7 @@ from envgen.engine.client import TOO_DEEP, Engine, StreamError, reason, successf
 from envgen.engine.output import Lines, utf8_decoder
 from envgen.engine.transfer import open_stream, tar_stream
 from envgen.errors import BuildError, MachineError
-from envgen.hashing import CHUNK
+from envgen.files.hashing import CHUNK
 
 JOB = "/envgen-job"
 """A volume for a job's inputs and outputs, so that they are in no layer."""

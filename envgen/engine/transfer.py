@@ -17,12 +17,12 @@ import requests
 from docker.errors import APIError
 
 from envgen import progress
-from envgen.archives import regular
 from envgen.engine.client import MADE_BY, TOO_DEEP, Engine, StreamError, reason, successful
 from envgen.errors import MachineError
-from envgen.hashing import CHUNK
-from envgen.stopping import checkpoint, finishing
+from envgen.files.archives import regular
+from envgen.files.hashing import CHUNK
 from envgen.store import Store
+from envgen.tasks.stopping import checkpoint, finishing
 
 
 class Layer(msgspec.Struct, frozen=True):

@@ -13,11 +13,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from envgen import progress
-from envgen.credentials import public
 from envgen.fetch.http import DownloadError, Http, Transient, retrying
-from envgen.hashing import CHUNK, value_hash
-from envgen.stopping import checkpoint
+from envgen.files.hashing import CHUNK, value_hash
 from envgen.store import Store
+from envgen.tasks.stopping import checkpoint
+from envgen.text.credentials import public
 
 PARALLEL = 8
 INDEX_MAX_AGE = 600

@@ -22,13 +22,13 @@ from envgen.fetch.settings import (
     default_conda_channel,
     pip_settings,
 )
-from envgen.lock.model import Package
+from envgen.lock.entry import Package
 from envgen.lock.wheelhouse import local_directory
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.specs import pip_location, pip_name
 from envgen.store import Store
-from envgen.tasks import gather, spawn
-from envgen.urls import file_name, is_url
+from envgen.tasks.threads import gather, spawn
+from envgen.text.urls import file_name, is_url
 
 
 class GoneError(DownloadError):

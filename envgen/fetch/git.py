@@ -7,13 +7,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from envgen.archives import TarWriter, path_entries
-from envgen.credentials import public
 from envgen.errors import MachineError
 from envgen.fetch.http import DownloadError
-from envgen.profile.model import Source
-from envgen.stopping import checkpoint
+from envgen.files.archives import TarWriter, path_entries
+from envgen.profile.keys import Source
 from envgen.store import Store
+from envgen.tasks.stopping import checkpoint
+from envgen.text.credentials import public
 
 
 def find_commit(url: str, source: Source, store: Store) -> str:

@@ -19,10 +19,10 @@ import httpx
 from msgspec import Struct
 
 from envgen import __version__, progress
-from envgen.credentials import public, without_login
 from envgen.errors import InputError, MachineError
 from envgen.fetch.settings import CA_VARIABLES, Network
-from envgen.stopping import checkpoint
+from envgen.tasks.stopping import checkpoint
+from envgen.text.credentials import public, without_login
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from envgen.fetch.http import DownloadError, Http
 from envgen.fetch.settings import PipSettings, default_pip_index
 from envgen.lock.wheelhouse import distributions_in, local_directory
 from envgen.profile.specs import distribution_of, package_facts
-from envgen.urls import file_name, is_url
+from envgen.text.urls import file_name, is_url
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage

@@ -14,10 +14,10 @@ from msgspec import Struct
 
 from envgen import __version__
 from envgen.errors import InputError
-from envgen.files import read_text
-from envgen.hashing import value_hash
+from envgen.files.hashing import value_hash
+from envgen.files.reading import read_text
 from envgen.store import Store
-from envgen.urls import is_url
+from envgen.text.urls import is_url
 
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 

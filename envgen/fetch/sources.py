@@ -14,10 +14,10 @@ from envgen.fetch import git
 from envgen.fetch.download import all_failed
 from envgen.fetch.fetcher import Fetcher
 from envgen.fetch.http import DownloadError
-from envgen.hashing import value_hash
+from envgen.files.hashing import value_hash
 from envgen.local.sources import add_source, check_stated_hash
-from envgen.lock.model import SourcePin
-from envgen.profile.model import Profile
+from envgen.lock.entry import SourcePin
+from envgen.profile.keys import Profile
 
 T = TypeVar("T")
 

@@ -8,14 +8,14 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
-from envgen import layout
-from envgen.archives import TarWriter, tar_entries
+from envgen.data.paths import TEMPLATES
 from envgen.engine.steps import JOB, copy_out, job
 from envgen.engine.transfer import Layer
-from envgen.hashing import file_hash
+from envgen.files.archives import TarWriter, tar_entries
+from envgen.files.hashing import file_hash
+from envgen.image import layout
 from envgen.layers.workshop import Workshop
-from envgen.resources import TEMPLATES
-from envgen.tasks import spawn
+from envgen.tasks.threads import spawn
 
 PythonImage = Callable[[], str]
 """Waits for an image that holds the interpreter."""

@@ -13,15 +13,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from envgen import layout, progress
-from envgen.archives import Entry, TarWriter, path_entries, symlink, tar_entries
+from envgen import progress
 from envgen.engine.steps import job
 from envgen.engine.transfer import Layer
 from envgen.errors import BuildError
+from envgen.files.archives import Entry, TarWriter, path_entries, symlink, tar_entries
+from envgen.image import layout
+from envgen.image.listing import OPAQUE, listing
 from envgen.layers.bytecode import PythonImage, is_module, with_bytecode
-from envgen.layers.listing import OPAQUE, listing
 from envgen.layers.workshop import Workshop, names
-from envgen.lock.model import Package
+from envgen.lock.entry import Package
 
 ROOT = layout.PREFIX[1:]
 

@@ -9,16 +9,17 @@ from pathlib import Path
 
 from debian.arfile import ArFile
 
-from envgen import layout, progress
-from envgen.archives import EPOCH, Entry, TarWriter, reading, symlink, tar_entries
+from envgen import progress
+from envgen.data.paths import TEMPLATES
 from envgen.engine.client import MADE_BY
 from envgen.engine.steps import JOB, copy_out, job
 from envgen.engine.transfer import Layer, save_layers
 from envgen.errors import InputError
+from envgen.files.archives import EPOCH, Entry, TarWriter, reading, symlink, tar_entries
+from envgen.image import layout
 from envgen.layers.normalise import normalised
 from envgen.layers.workshop import Workshop, env_list, names
-from envgen.lock.model import Package
-from envgen.resources import TEMPLATES
+from envgen.lock.entry import Package
 
 BASE_REPOSITORY = "envgen-base"
 

@@ -8,15 +8,15 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from envgen import layout
 from envgen.errors import InputError
+from envgen.image import layout
 from envgen.lock.file import lock_path
 
 if TYPE_CHECKING:
     from envgen.engine.client import Engine
     from envgen.layers.workshop import Workshop
-    from envgen.lock.model import Entry
-    from envgen.profile.model import Profile
+    from envgen.lock.entry import Entry
+    from envgen.profile.keys import Profile
 
 DOCKER_LIMIT = 125
 OVERLAY_LIMIT = 500

@@ -7,14 +7,14 @@ import posixpath
 import tarfile
 from collections.abc import Iterator, Sequence
 
-from envgen.archives import Entry, TarWriter, directory, symlink
 from envgen.engine.transfer import Layer
 from envgen.errors import InputError
+from envgen.files.archives import Entry, TarWriter, directory, symlink
+from envgen.image.listing import WHITEOUT, FileSystem, node_of
 from envgen.layers.bytecode import PythonImage, is_module, with_bytecode
-from envgen.layers.listing import WHITEOUT, FileSystem, node_of
 from envgen.layers.workshop import Workshop, time_above
 from envgen.local.selection import Selection
-from envgen.profile.model import Copy, Link, Profile
+from envgen.profile.keys import Copy, Link, Profile
 
 
 def file_layers(shop: Workshop, below: Sequence[Layer], python: PythonImage) -> list[Layer]:

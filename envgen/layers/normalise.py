@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from envgen.archives import Entry
 from envgen.engine.steps import JOB
+from envgen.files.archives import Entry
 
 _NOISE = re.compile(
     rf"""

@@ -10,8 +10,9 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 
-from envgen import layout
+from envgen.data.paths import TEMPLATES
 from envgen.engine.transfer import Layer
+from envgen.image import layout
 from envgen.layers.conda import (
     conda_layers,
     fresh_prefix_layers,
@@ -22,10 +23,9 @@ from envgen.layers.conda import (
 from envgen.layers.debian import apt_layers, base_layers
 from envgen.layers.wheels import Wheel, wheel_layers
 from envgen.layers.workshop import Workshop
-from envgen.lock.model import Package
+from envgen.lock.entry import Package
 from envgen.profile.specs import pypi_name
-from envgen.resources import TEMPLATES
-from envgen.tasks import gather, spawn
+from envgen.tasks.threads import gather, spawn
 
 LARGE = 10_000_000
 MOST_LARGE = 24  # of each kind in each stage; engines allow about 125 layers in all

@@ -8,14 +8,15 @@ from collections.abc import Callable
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from envgen import layout, progress
-from envgen.archives import EPOCH, TarWriter, source_entries
+from envgen import progress
 from envgen.engine.steps import JOB, copy_out, job
 from envgen.engine.transfer import Layer
 from envgen.errors import InputError
+from envgen.files.archives import EPOCH, TarWriter, source_entries
+from envgen.image import layout
 from envgen.layers.wheels import Wheel
 from envgen.layers.workshop import Workshop
-from envgen.lock.model import Package
+from envgen.lock.entry import Package
 from envgen.profile.specs import pip_name, pypi_name
 
 _BUILD = f"""export SOURCE_DATE_EPOCH={EPOCH} PYTHONHASHSEED=0 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_CACHE_DIR=1

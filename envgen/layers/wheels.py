@@ -22,16 +22,17 @@ from installer.sources import WheelFile
 from installer.utils import Scheme, construct_record_file, fix_shebang
 from isal import igzip_lib, isal_zlib
 
-from envgen import layout, progress
-from envgen.archives import TarWriter, check_size, reading, regular, safe_name
+from envgen import progress
 from envgen.engine.transfer import ChunkReader, Layer
 from envgen.errors import InputError
-from envgen.hashing import CHUNK
+from envgen.files.archives import TarWriter, check_size, reading, regular, safe_name
+from envgen.files.hashing import CHUNK
+from envgen.image import layout
 from envgen.layers.bytecode import PythonImage, is_module, with_bytecode
 from envgen.layers.conda import ROOT, site_packages
 from envgen.layers.workshop import Workshop, names
-from envgen.lock.model import Package
-from envgen.tasks import gather, spawn
+from envgen.lock.entry import Package
+from envgen.tasks.threads import gather, spawn
 
 Wheel = tuple[str, Path]
 """A wheel's file name, and where its bytes are."""

@@ -8,20 +8,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from envgen import layout, progress
-from envgen.archives import EPOCH, TarWriter
-from envgen.build.identity import RECIPE
-from envgen.build.variants import Attempt
+from envgen import progress
+from envgen.api.session import Session
 from envgen.engine.client import MADE_BY
 from envgen.engine.owner import OWNER
 from envgen.engine.transfer import Layer, load_image, save_layers
-from envgen.hashing import value_hash
+from envgen.files.archives import EPOCH, TarWriter
+from envgen.files.hashing import value_hash
+from envgen.image import layout
+from envgen.image.base import BaseImage
+from envgen.image.identity import RECIPE
+from envgen.inventory.variants import Attempt
 from envgen.layers.normalise import normalised
 from envgen.local.files import LocalFiles
-from envgen.lock.base import BaseImage
-from envgen.lock.model import Entry, Package
-from envgen.session import Session
-from envgen.wording import first_few
+from envgen.lock.entry import Entry, Package
+from envgen.text.wording import first_few
 
 CREATED = "2020-01-01T00:00:00Z"
 

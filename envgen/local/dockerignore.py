@@ -11,7 +11,7 @@ from pathlib import Path
 from docker.utils.build import Pattern, PatternMatcher
 
 from envgen.errors import InputError
-from envgen.files import read_text
+from envgen.files.reading import read_text
 
 _LIMIT = 1_000_000
 

@@ -16,12 +16,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from envgen import progress
-from envgen.archives import plain_mode
-from envgen.hashing import CHUNK, value_hash
+from envgen.files.archives import plain_mode
+from envgen.files.hashing import CHUNK, value_hash
 from envgen.local.selection import Item, Selection
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.store import BlobWriter, Store
-from envgen.wording import first_few
+from envgen.text.wording import first_few
 
 _MOST_NAMED = 8
 

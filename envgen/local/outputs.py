@@ -12,7 +12,7 @@ from pathlib import Path
 from envgen.errors import InputError
 from envgen.lock.file import lock_path
 from envgen.profile.export import host_paths, local_urls
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 
 HEAD = 4096
 """How many bytes of a file say whose it is."""

@@ -14,15 +14,15 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from envgen.archives import Entry, directory, plain_mode, regular, symlink
-from envgen.credentials import holds_concealed, holds_credential, sets_credential
+from envgen.data.paths import BUILT_IN_FILES
+from envgen.data.tables import load_table
 from envgen.errors import InputError
-from envgen.hashing import BYTECODE
+from envgen.files.archives import Entry, directory, plain_mode, regular, symlink
+from envgen.files.hashing import BYTECODE
 from envgen.local.outputs import head_of, is_own_entry, is_own_file, is_receiving_output
 from envgen.profile.document import MAX_BYTES
-from envgen.profile.model import Profile
-from envgen.resources import PROFILES
-from envgen.tables import load_table
+from envgen.profile.keys import Profile
+from envgen.text.credentials import holds_concealed, holds_credential, sets_credential
 
 if TYPE_CHECKING:
     from envgen.local.dockerignore import IgnoreFile
@@ -148,7 +148,7 @@ def _text(data: bytes) -> str:
 
 def _was_chosen_already(origin: Path, profile: Profile) -> bool:
     """A bundle holds just what was chosen when it was made, and a built-in profile just what it needs."""
-    places = [PROFILES, *(Path(stranger).with_suffix(".files") for stranger in profile.strangers)]
+    places = [*BUILT_IN_FILES, *(Path(stranger).with_suffix(".files") for stranger in profile.strangers)]
     return any(map(origin.is_relative_to, places))
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from envgen.archives import TarWriter
 from envgen.errors import InputError
+from envgen.files.archives import TarWriter
 from envgen.local.selection import Selection
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.store import BlobWriter, Store
 
 

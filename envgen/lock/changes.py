@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from envgen.lock.model import Entry
+from envgen.lock.entry import Entry
 
 
 class Change(Struct, frozen=True):

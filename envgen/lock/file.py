@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 
 from envgen.errors import InputError
-from envgen.files import read_text
+from envgen.files.reading import read_text
+from envgen.lock.entry import FORMAT, Entry, Lock
 from envgen.lock.migration import without_credentials
-from envgen.lock.model import FORMAT, Entry, Lock
 from envgen.lock.request import inputs_hash
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 
 MAX_BYTES = 64_000_000
 
@@ -90,7 +90,7 @@ def current_entry(profile: Profile) -> Entry | None:
 def related_entries(profile: Profile) -> Iterator[Entry]:
     """Entries whose choices a new one should keep where it can: the profile's own, and then its parents'."""
     yield from _nearest_first(profile, own_entries(profile))
-    from envgen.resources import PROFILES
+    from envgen.data.paths import PROFILES
 
     for parent in map(Path, profile.parents):
         beside = parent.with_suffix(".lock")

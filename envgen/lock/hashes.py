@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from envgen.hashing import CHUNK
-from envgen.profile.model import Profile
+from envgen.files.hashing import CHUNK
+from envgen.profile.keys import Profile
 from envgen.profile.specs import hashes_in_url, marker_of, pinned_version, pip_name, split_hashes
 
 _STRONG = ("sha256:", "sha384:", "sha512:")  # all that pip takes after --hash

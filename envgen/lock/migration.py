@@ -8,11 +8,11 @@ from __future__ import annotations
 import msgspec
 from msgspec.structs import replace
 
-from envgen.credentials import public, without_login
-from envgen.lock.model import Entry
+from envgen.lock.entry import Entry
 from envgen.lock.request import inputs_hash, source_pins
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.privacy import map_downloads, map_urls
+from envgen.text.credentials import public, without_login
 
 
 def without_credentials(entry: Entry, profile: Profile) -> Entry:

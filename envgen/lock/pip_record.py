@@ -8,15 +8,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from envgen.hashing import value_hash
+from envgen.files.hashing import value_hash
+from envgen.lock.entry import Entry, Package
 from envgen.lock.hashes import applying, marker_holds, stated_hashes
-from envgen.lock.model import Entry, Package
 from envgen.lock.wheelhouse import distributions_in, local_directory, paths_in, wheelhouses
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.pip_rules import required_format
 from envgen.profile.specs import pip_location
 from envgen.store import Store
-from envgen.urls import is_url
+from envgen.text.urls import is_url
 
 OPTIONS, LINKS, PLACES, LOCAL = KEYS = ("pip_options", "pip_links", "pip_places", "pip_local")
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from envgen.hashing import value_hash
-from envgen.lock.model import SourcePin
-from envgen.profile.model import Profile, Source
+from envgen.files.hashing import value_hash
+from envgen.lock.entry import SourcePin
+from envgen.profile.keys import Profile, Source
 from envgen.profile.specs import pip_location, pip_name, python_spec
-from envgen.urls import file_name, is_url
+from envgen.text.urls import file_name, is_url
 
 # What the standalone Dockerfile needs in order to fetch, unpack and patch sources.
 SOURCE_TOOLS = ("git", "patch", "unzip", "xz-utils")

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.specs import distribution_of, pip_location
-from envgen.urls import is_url
+from envgen.text.urls import is_url
 
 
 def paths_in(specs: Iterable[str]) -> list[Path]:

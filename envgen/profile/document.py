@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import yaml
 
 from envgen.errors import InputError
-from envgen.files import read_text
+from envgen.files.reading import read_text
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32

@@ -11,9 +11,9 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from envgen.profile.model import FORMAT, Profile, Settings
+from envgen.profile.keys import FORMAT, Profile, Settings
 from envgen.profile.specs import pip_location
-from envgen.urls import is_url
+from envgen.text.urls import is_url
 
 
 def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[str, Any]:

@@ -10,21 +10,21 @@ from typing import Any
 
 import msgspec
 
-from envgen.credentials import MASK, holds_credential, public, stand_in
+from envgen.data.paths import PROFILES
 from envgen.errors import InputError, did_you_mean
-from envgen.files import read_text
+from envgen.files.reading import read_text
 from envgen.profile.document import MAX_BYTES, Text, read_document
+from envgen.profile.keys import FORMAT, PLATFORMS, Overlay, Profile, ProfileFile
 from envgen.profile.merge import INHERITED_HASH, Tree, merge
-from envgen.profile.model import FORMAT, PLATFORMS, Overlay, Profile, ProfileFile
 from envgen.profile.normalise import normalise
 from envgen.profile.privacy import Secrets, separate_secrets
 from envgen.profile.rules import check_rules
 from envgen.profile.shape import keys_of, shape
 from envgen.profile.trust import grant_trust
 from envgen.profile.variables import apply_overrides, holds, substitute, variable_values
-from envgen.resources import PROFILES
 from envgen.store import Store
-from envgen.urls import file_name, is_url
+from envgen.text.credentials import MASK, holds_credential, public, stand_in
+from envgen.text.urls import file_name, is_url
 
 MAX_EXTENDS_DEPTH = 32
 MAX_PARENTS = 256

@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from envgen import credentials
 from envgen.errors import InputError
 from envgen.profile.document import Text
 from envgen.profile.merge import Tree
+from envgen.text import credentials
 
 HOST_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 """As in pip's requirements files."""

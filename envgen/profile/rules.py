@@ -8,14 +8,14 @@ import os
 import re
 
 from envgen import progress
-from envgen.devices import device_kinds
 from envgen.errors import InputError, did_you_mean
+from envgen.host.devices import device_kinds
 from envgen.profile.document import Text
 from envgen.profile.merge import Tree
 from envgen.profile.normalise import existing
 from envgen.profile.privacy import texts_in
 from envgen.profile.specs import package_facts, pip_location, pip_name
-from envgen.urls import is_url
+from envgen.text.urls import is_url
 
 MAX_VALUE = 60_000  # Docker's parser stops at lines of 65,535 bytes
 
@@ -240,7 +240,7 @@ def _check(check: Tree, tree: Tree) -> None:
 
 
 def _operator(check: Tree) -> None:
-    from envgen.frameworks import frameworks
+    from envgen.data.frameworks import frameworks
 
     op, name = check["op"], check.get("framework")
     if name not in frameworks():

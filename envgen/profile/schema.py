@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from msgspec import Struct
 
-from envgen.profile.model import Check, ProfileFile, Variable
+from envgen.profile.keys import Check, ProfileFile, Variable
 from envgen.profile.shape import keys_of, options
 
 _TEXT = {"type": ["string", "number", "boolean"]}  # an editor reads an unquoted 3.7 as a number

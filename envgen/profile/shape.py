@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Items, Keys, Node, Text, given_twice
-from envgen.profile.model import Variable
+from envgen.profile.keys import Variable
 
 TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 

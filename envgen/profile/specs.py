@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from envgen.data.tables import load_table
 from envgen.errors import InputError
 from envgen.profile.document import Text
-from envgen.profile.model import Record
-from envgen.tables import load_table
-from envgen.urls import file_name
+from envgen.profile.keys import Record
+from envgen.text.urls import file_name
 
 _APT = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9.+:~*-]+)?")
 _CONDA = re.compile(r"(?:conda-forge::)?([A-Za-z0-9_][A-Za-z0-9_.-]*)\s*($|[\s=<>!~\[][^\n]*)")

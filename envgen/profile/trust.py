@@ -6,14 +6,14 @@ import os
 import shlex
 from pathlib import Path
 
+from envgen.data.paths import BUILT_IN_FILES
 from envgen.errors import InputError
-from envgen.files import read_text
-from envgen.hashing import file_hash, value_hash
+from envgen.files.hashing import file_hash, value_hash
+from envgen.files.reading import read_text
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.export import host_paths, local_urls
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.privacy import HOST_VARIABLE
-from envgen.resources import PROFILES
 from envgen.store import Store
 
 
@@ -44,7 +44,7 @@ def permissions_needed(profile: Profile, *, on_host: bool = False) -> list[str]:
 
 def _uses_of_this_machine(profile: Profile) -> list[str]:
     """What a stranger's profile would get of this machine's. A git URL is a download, even that of a local one."""
-    own = [PROFILES, *(Path(stranger).with_suffix(".files").resolve() for stranger in profile.strangers)]
+    own = [*BUILT_IN_FILES, *(Path(stranger).with_suffix(".files").resolve() for stranger in profile.strangers)]
     paths = dict.fromkeys([*host_paths(profile, find_links=True), *profile.included, *local_urls(profile)])
     outside = [path for path in paths if not any(map(Path(path).resolve().is_relative_to, own))]
     return [

@@ -11,7 +11,7 @@ from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import MAX_BYTES, Text
 from envgen.profile.merge import Tree, inherited_hash
 from envgen.profile.shape import FALSE, TRUE
-from envgen.urls import file_name, is_url
+from envgen.text.urls import file_name, is_url
 
 SETTABLE_KEYS = ("python", "base", "as_of", "platform")
 

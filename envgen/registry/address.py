@@ -6,9 +6,9 @@ import re
 
 from msgspec import Struct
 
-from envgen.config import config_path, configured_registry
 from envgen.errors import InputError
-from envgen.profile.model import Profile
+from envgen.host.config import config_path, configured_registry
+from envgen.profile.keys import Profile
 
 _HOST = r"([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(:\d{1,5})?"
 _PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"

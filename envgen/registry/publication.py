@@ -12,17 +12,17 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from envgen.archives import TarWriter
-from envgen.build.identity import image_key
+from envgen.api.session import Session
 from envgen.engine.client import MADE_BY
+from envgen.engine.registry import RegistryError
 from envgen.engine.transfer import Layer, load_image
-from envgen.hashing import value_hash
+from envgen.files.archives import TarWriter
+from envgen.files.hashing import value_hash
+from envgen.image.identity import image_key
 from envgen.layers.workshop import CREATED
 from envgen.local.files import LocalFiles
-from envgen.lock.model import Entry, Sha256
-from envgen.profile.model import Profile, Source
-from envgen.registry.transport import RegistryError
-from envgen.session import Session
+from envgen.lock.entry import Entry, Sha256
+from envgen.profile.keys import Profile, Source
 from envgen.store import Store
 from envgen.verify.report import Report
 

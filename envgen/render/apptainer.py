@@ -12,13 +12,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from envgen import layout
 from envgen.errors import InputError
-from envgen.profile.model import Profile
+from envgen.image import layout
+from envgen.profile.keys import Profile
 from envgen.render.context import Context
 from envgen.render.quoting import comment
-from envgen.shell import strict
-from envgen.templating import fill
+from envgen.render.templates import fill
+from envgen.text.shell import strict
 
 STAGING = "/.envgen-files"
 """%files runs before %post, so files wait here for their turn among the commands."""

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from envgen.errors import InputError
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 
 
 def bake_file(profiles: Sequence[Profile]) -> str:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from envgen.lock.entry import Entry
 from envgen.lock.file import lock_text
-from envgen.lock.model import Entry
 from envgen.profile.export import as_in_image, profile_yaml
-from envgen.profile.model import Profile
-from envgen.urls import file_name
+from envgen.profile.keys import Profile
+from envgen.text.urls import file_name
 
 if TYPE_CHECKING:
-    from envgen.archives import Entry as TarEntry
+    from envgen.files.archives import Entry as TarEntry
     from envgen.local.files import LocalFiles
     from envgen.local.selection import Selection
 
@@ -61,7 +61,7 @@ class Context:
 
     def entries(self, selections: dict[str, Selection], recipe: str = "Dockerfile") -> Iterator[TarEntry]:
         """The Dockerfile, under the name `recipe`, and its files."""
-        from envgen.archives import bytes_entry
+        from envgen.files.archives import bytes_entry
 
         for name, content in {recipe: self.dockerfile.encode(), **self.files}.items():
             yield from selections[name].entries(name) if isinstance(content, Path) else [bytes_entry(name, content)]

@@ -8,9 +8,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from envgen import layout, progress
-from envgen.devices import device_kinds, find_devices
-from envgen.profile.model import Profile
+from envgen import progress
+from envgen.host.devices import device_kinds, find_devices
+from envgen.image import layout
+from envgen.profile.keys import Profile
 
 
 def devcontainer_file(profile: Profile, *, root: Path = Path("/")) -> str:

@@ -17,14 +17,14 @@ from pathlib import Path
 import msgspec
 
 from envgen.errors import InputError
-from envgen.files import atomic_open
-from envgen.hashing import CHUNK, file_hash
+from envgen.files.hashing import CHUNK, file_hash
+from envgen.files.writing import atomic_open
 from envgen.local.files import say_left_out
 from envgen.local.outputs import RECIPE_SIGN, RENDER_RECORD, head_of, inputs_of, is_own_file
 from envgen.local.selection import Selection
 from envgen.render.context import Context
-from envgen.stopping import checkpoint, finishing, removing
-from envgen.wording import first_few
+from envgen.tasks.stopping import checkpoint, finishing, removing
+from envgen.text.wording import first_few
 
 FORMAT = 1
 OWN = "envgen"

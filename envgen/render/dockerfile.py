@@ -7,20 +7,21 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from envgen import layout, shell
+from envgen.data.paths import TEMPLATES
+from envgen.data.tables import load_table
 from envgen.debian.sources import SNAPSHOTS
 from envgen.fetch.settings import default_conda_channel
-from envgen.lock.model import Entry, SourcePin
+from envgen.image import layout
+from envgen.lock.entry import Entry, SourcePin
 from envgen.lock.request import source_pins
-from envgen.profile.model import Link, Profile
+from envgen.profile.keys import Link, Profile
 from envgen.render import quoting
 from envgen.render.context import Context, record_files
 from envgen.render.installs import index_options, installs
 from envgen.render.quoting import word
-from envgen.resources import TEMPLATES
-from envgen.tables import load_table
-from envgen.templating import fill
-from envgen.urls import file_name
+from envgen.render.templates import fill
+from envgen.text import shell
+from envgen.text.urls import file_name
 
 DEFAULT_BASE = "debian:12-slim"
 

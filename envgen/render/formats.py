@@ -10,13 +10,13 @@ from typing import NamedTuple
 from envgen import progress
 from envgen.errors import InputError, did_you_mean
 from envgen.local.outputs import RENDER_RECORD
-from envgen.lock.current import StaleLockError, standing_entry
+from envgen.lock.entry import Entry
 from envgen.lock.file import own_entries, slot
-from envgen.lock.model import Entry
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.trust import require_trust
 from envgen.render.context import Context
 from envgen.render.dockerfile import standalone
+from envgen.resolve.current import StaleLockError, standing_entry
 from envgen.store import Store
 
 FORMATS = ("dockerfile", "apptainer", "devcontainer", "bake")

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from envgen.hashing import file_hash
-from envgen.lock.model import Entry, Package
+from envgen.files.hashing import file_hash
+from envgen.lock.entry import Entry, Package
 from envgen.lock.request import conda_specs, toolchain_apt
 from envgen.lock.wheelhouse import wheelhouses
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.pip_rules import ALL
 from envgen.profile.specs import pip_location, pip_name, split_hashes
 from envgen.render.context import Context
 from envgen.render.quoting import word
-from envgen.urls import file_name, is_url
+from envgen.text.urls import file_name, is_url
 
 _CERTAIN_TOOLS = ("bzip2", "ca-certificates")  # to download at all, and to unpack micromamba
 

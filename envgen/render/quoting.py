@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
-from envgen.layout import Setting
+from envgen.image.layout import Setting
 
 
 def word(text: str) -> str:

@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from envgen import layout
+from envgen.data.paths import TEMPLATES
 from envgen.errors import InputError, did_you_mean
-from envgen.lock.model import Entry, SourcePin
+from envgen.image import layout
+from envgen.lock.entry import Entry, SourcePin
 from envgen.lock.request import source_pins
 from envgen.profile.document import Text
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.normalise import existing
 from envgen.render.context import Context, record_files
 from envgen.render.quoting import array, comment
-from envgen.resources import TEMPLATES
-from envgen.templating import fill
-from envgen.urls import file_name
+from envgen.render.templates import fill
+from envgen.text.urls import file_name
 
 SOURCES = "C:\\src"
 WHEELS = "C:\\wheels"

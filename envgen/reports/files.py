@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envgen.errors import EnvgenError, InputError
-from envgen.files import write_atomic
+from envgen.files.writing import write_atomic
 
 if TYPE_CHECKING:
     from envgen.verify.report import Report

@@ -8,8 +8,8 @@ from typing import Any
 
 from envgen import __version__
 from envgen.errors import EnvgenError
+from envgen.render.templates import fill
 from envgen.reports.wording import check_diagnosis, detail, tally, writable
-from envgen.templating import fill
 from envgen.verify.report import CheckResult, Report
 
 

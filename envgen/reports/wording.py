@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from envgen.errors import MachineError
 
 if TYPE_CHECKING:
-    from envgen.diagnose import Finding
+    from envgen.explain import Finding
     from envgen.verify.report import CheckResult, Report, Status
 
 _STATUSES: tuple[Status, ...] = ("failed", "passed", "skipped")
@@ -65,7 +65,7 @@ def unmet(report: Report, required: Sequence[str]) -> list[MachineError]:
 
 def diagnosis(output: str) -> Finding | None:
     """The known cause of a failure that printed `output`, if there is one."""
-    from envgen.diagnose import explain_text
+    from envgen.explain import explain_text
 
     return next((finding for finding in explain_text(output) if finding.known and not finding.harmless), None)
 

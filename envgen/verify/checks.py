@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from envgen import progress
-from envgen.archives import Entry, path_entries
-from envgen.frameworks import frameworks
-from envgen.profile.model import Check, Profile
-from envgen.resources import PROBES
-from envgen.tasks import gather, spawn
+from envgen.data.frameworks import frameworks
+from envgen.data.paths import PROBES
+from envgen.files.archives import Entry, path_entries
+from envgen.profile.keys import Check, Profile
+from envgen.tasks.threads import gather, spawn
 from envgen.verify.commands import run_command, script_files, script_paths
 from envgen.verify.probing import Job, run_jobs
 from envgen.verify.report import CheckResult

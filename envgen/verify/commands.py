@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from envgen import shell
-from envgen.archives import Entry, bytes_entry, directory, path_entries
-from envgen.credentials import redact
 from envgen.errors import InputError
-from envgen.profile.model import Check, Profile
+from envgen.files.archives import Entry, bytes_entry, directory, path_entries
+from envgen.profile.keys import Check, Profile
 from envgen.profile.rules import MAX_VALUE
+from envgen.text import shell
+from envgen.text.credentials import redact
 from envgen.verify.pattern import holds_pattern
 from envgen.verify.report import CheckResult
 from envgen.verify.target import PYTHON, Process, Target, decode_result
@@ -132,7 +132,7 @@ def _stdout_problems(pattern: str, process: Process, timeout: float) -> list[str
 
 def _last_words(output: str) -> list[str]:
     """The last line, if any, that is not known to be harmless: frameworks print such lines as they shut down."""
-    from envgen.diagnose.catalogue import rules
+    from envgen.explain.catalogue import rules
 
     harmless = [pattern for rule in rules() if rule.role == "harmless" for pattern in rule.match]
     lines = [line[:300] for line in output.splitlines()[-50:]]

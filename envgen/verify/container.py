@@ -13,14 +13,14 @@ from docker.errors import APIError
 from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 
-from envgen.archives import Entry, directory, moved
-from envgen.devices import Access
+from envgen.api.session import Session
 from envgen.engine.access import container_options, with_gpu_fallback
 from envgen.engine.client import reason
 from envgen.engine.steps import container_files
 from envgen.errors import InputError, MachineError
-from envgen.profile.model import Profile
-from envgen.session import Session
+from envgen.files.archives import Entry, directory, moved
+from envgen.host.devices import Access
+from envgen.profile.keys import Profile
 from envgen.verify.target import NO_PYTHON, PYTHON, Process, Target
 from envgen.verify.traffic import READ_COUNTERS, shows_traffic
 from envgen.verify.upload import tar_chunks

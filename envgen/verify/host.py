@@ -17,11 +17,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from envgen.archives import Entry
-from envgen.devices import Access
 from envgen.errors import InputError
-from envgen.hashing import CHUNK
-from envgen.stopping import checkpoint
+from envgen.files.archives import Entry
+from envgen.files.hashing import CHUNK
+from envgen.host.devices import Access
+from envgen.tasks.stopping import checkpoint
 from envgen.verify.target import PYTHON, Process, Target
 
 _SAY_VERSION = "import sys; print('python %d' % sys.version_info[0])"

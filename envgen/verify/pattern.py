@@ -14,7 +14,7 @@ import tempfile
 import time
 
 from envgen.errors import MachineError
-from envgen.stopping import checkpoint
+from envgen.tasks.stopping import checkpoint
 
 _BRANCHING = frozenset("*+?{|")
 _MOST_STEPS = 10_000_000

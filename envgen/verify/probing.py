@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from envgen.archives import Entry, bytes_entry, directory
-from envgen.profile.model import Check
+from envgen.files.archives import Entry, bytes_entry, directory
+from envgen.profile.keys import Check
 from envgen.verify.report import CheckResult
 from envgen.verify.target import PYTHON, Process, Target, new_mark
 

@@ -11,11 +11,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from envgen.archives import Entry
-from envgen.credentials import redact
-from envgen.devices import Access
-from envgen.stopping import checkpoint
-from envgen.tasks import spawn
+from envgen.files.archives import Entry
+from envgen.host.devices import Access
+from envgen.tasks.stopping import checkpoint
+from envgen.tasks.threads import spawn
+from envgen.text.credentials import redact
 
 MAX_OUTPUT = 16_000_000
 PYTHON = "<python>"

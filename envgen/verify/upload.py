@@ -6,10 +6,10 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from envgen.archives import EPOCH, Entry
 from envgen.errors import InputError, from_os_error
-from envgen.hashing import CHUNK
-from envgen.stopping import checkpoint
+from envgen.files.archives import EPOCH, Entry
+from envgen.files.hashing import CHUNK
+from envgen.tasks.stopping import checkpoint
 
 
 def tar_chunks(entries: Iterable[Entry]) -> Iterator[bytes]:

@@ -14,18 +14,18 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen import __version__
-from envgen.devices import Access, find_devices
-from envgen.hashing import file_hash, value_hash
+from envgen.data.paths import PACKAGE
+from envgen.files.hashing import file_hash, value_hash
+from envgen.host.devices import Access, find_devices
 from envgen.local.files import FilesChanged, LocalFiles, local_files
-from envgen.profile.model import Check, Profile
-from envgen.resources import PACKAGE
+from envgen.profile.keys import Check, Profile
 from envgen.verify.report import Report, make_report
 
 if TYPE_CHECKING:
-    from envgen.session import Session
+    from envgen.api.session import Session
 
 _ENGINE_FACTS = ("ID", "ServerVersion", "KernelVersion", "Architecture", "NCPU", "MemTotal", "DefaultRuntime")
-_JUDGES = ("verify/**/*.py", "probes/*.py", "data/*.yaml", "shell.py")
+_JUDGES = ("verify/**/*.py", "probes/*.py", "data/*.yaml", "text/shell.py")
 """What the checks themselves are made of."""
 
 

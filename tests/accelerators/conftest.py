@@ -5,11 +5,11 @@ import stat
 
 import pytest
 
+from envgen.data.paths import PROFILES
 from envgen.debian.sources import debian_mirrors
-from envgen.devices import find_devices
 from envgen.engine.access import container_options
+from envgen.host.devices import find_devices
 from envgen.lock.file import read_lock
-from envgen.resources import PROFILES
 from tests.accelerators import standins
 from tests.servers import sha256
 from tests.sources.standins import LOCAL_GIT
@@ -42,8 +42,8 @@ def ascend_host(tmp_path, monkeypatch):
         return options | {"devices": [f"{root}{device}" for device in options["devices"]]}
 
     monkeypatch.setattr("envgen.verify.verdict.find_devices", functools.partial(find_devices, root=root))
-    for module in ("verify", "run"):
-        monkeypatch.setattr(f"envgen.{module}.container.container_options", from_root)
+    for module in ("verify.container", "api.run"):
+        monkeypatch.setattr(f"envgen.{module}.container_options", from_root)
     return root
 
 

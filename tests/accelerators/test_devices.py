@@ -5,11 +5,11 @@ import os
 
 import pytest
 
-from envgen.devices import find_devices
+from envgen.api.run import RunOptions, run_in_image
+from envgen.api.session import Session
+from envgen.api.verify import verify_given_image
+from envgen.host.devices import find_devices
 from envgen.profile import load_profile
-from envgen.run.container import RunOptions, run_in_image
-from envgen.session import Session
-from envgen.verify.install import verify_given_image
 from envgen.verify.verdict import DeviceChoice
 from tests.accelerators.standins import GROUP, SHARED, host
 from tests.support import report_of, small_profile, statuses

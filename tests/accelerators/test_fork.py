@@ -5,9 +5,9 @@ import tarfile
 
 import pytest
 
+from envgen.api.session import Session
+from envgen.api.verify import verify_given_image
 from envgen.profile import load_profile
-from envgen.session import Session
-from envgen.verify.install import verify_given_image
 from envgen.verify.verdict import DeviceChoice
 from tests.accelerators import standins
 from tests.accelerators.conftest import child

@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
+from envgen.data.paths import PROFILES
 from envgen.lock.file import read_lock
-from envgen.resources import PROFILES
 from tests.accelerators import standins
 from tests.sources.standins import LOCAL_GIT
 from tests.support import PREFIX, envgen, output_of, program, report_of, statuses

@@ -5,14 +5,14 @@ import subprocess
 
 import pytest
 
-from envgen import layout
+from envgen.data.paths import PROFILES
 from envgen.doctor.facts import package_needs
 from envgen.errors import InputError
 from envgen.fetch.sources import require_supplied
+from envgen.image import layout
 from envgen.lock.file import current_entry
 from envgen.profile import load_profile
 from envgen.render.dockerfile import standalone
-from envgen.resources import PROFILES
 from tests.accelerators.standins import FLAGS
 from tests.support import envgen, program
 

@@ -12,10 +12,10 @@ import threading
 
 import pytest
 
-from envgen.build.plain import host_arguments
+from envgen.api.session import Session
+from envgen.assembly.plain import host_arguments
 from envgen.lock.file import read_lock
 from envgen.profile import load_profile
-from envgen.session import Session
 from envgen.store import Store
 from tests.servers import serving, sha256, wheel
 from tests.support import envgen, missing, program, report_of, small_profile

@@ -6,9 +6,9 @@ import pty
 import subprocess
 import sys
 
+from envgen.api.run import RunOptions, run_in_image
+from envgen.api.session import Session
 from envgen.profile import load_profile
-from envgen.run.container import RunOptions, run_in_image
-from envgen.session import Session
 from tests.support import envgen
 
 

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 import yaml
 
+from envgen.data.paths import TEMPLATES
 from envgen.profile import builtin_names, load_profile
-from envgen.resources import TEMPLATES
 from tests.support import PREFIX, envgen, output_of, program, report_of, small_profile, statuses
 
 PIECES = [

@@ -5,10 +5,10 @@ from string import Template
 
 import pytest
 
-from envgen.diagnose import explain_text
-from envgen.diagnose.catalogue import rules
-from envgen.diagnose.page import troubleshooting
-from envgen.diagnose.providers import providers
+from envgen.explain import explain_text
+from envgen.explain.catalogue import rules
+from envgen.explain.page import troubleshooting
+from envgen.explain.providers import providers
 from tests.support import ROOT
 
 
@@ -43,4 +43,4 @@ def test_each_provider_gives_one_remedy():
 
 def test_the_page_is_current():
     page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
-    assert page == troubleshooting(), "run: python -m envgen.diagnose.page docs/troubleshooting.md"
+    assert page == troubleshooting(), "run: python -m envgen.explain.page docs/troubleshooting.md"

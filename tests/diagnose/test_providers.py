@@ -2,7 +2,7 @@
 
 import pytest
 
-from envgen.diagnose import explain_text
+from envgen.explain import explain_text
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from envgen.diagnose import explain_text
+from envgen.explain import explain_text
 
 HEADER = "a.c:1:10: fatal error: zlib.h: No such file or directory"
 SYNTAX = "a.c:2:21: error: expected ';' before '}' token"

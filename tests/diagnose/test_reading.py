@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envgen.diagnose import explain_stream, explain_text
+from envgen.explain import explain_stream, explain_text
 
 HEADER = "a.c:1:10: fatal error: zlib.h: No such file or directory"
 MSVC = "1>a.cc(3): fatal error C1083: 无法打开包括文件: \u201ccudnn.h\u201d: No such file or directory"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from envgen.diagnose import explain_file, explain_text
+from envgen.explain import explain_file, explain_text
 from tests.support import program
 
 HERE = Path(__file__).parent

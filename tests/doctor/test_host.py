@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from envgen import progress
+from envgen.api.session import Session
 from envgen.doctor import host, warn_about_host
 from envgen.doctor.contents import read_contents
 from envgen.doctor.examine import hardware_findings
 from envgen.doctor.machine import disk_findings, engine_finding, memory_finding, toolkit_finding
 from envgen.profile import load_profile
-from envgen.session import Session
 from envgen.store import Store
 from tests.support import envgen, report_of
 

@@ -9,7 +9,7 @@ from hypothesis.extra import numpy as hnp
 
 from envgen.dump.marks import parse_marks
 from envgen.dump.metrics import measure
-from envgen.dump.model import Tensor
+from envgen.dump.tensors import Tensor
 from envgen.errors import InputError
 from tests.dump.writers import noise
 

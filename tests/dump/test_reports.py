@@ -9,8 +9,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from envgen.dump import page
 from envgen.dump.compare import compare
+from envgen.render import dump_page as page
 from tests.dump.writers import compared, network, noise, write_hdf5
 from tests.support import envgen, program
 

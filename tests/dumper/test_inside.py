@@ -23,7 +23,7 @@ FIXTURES = {"gpu-dump": "gpu_dump", "gpu-dump-modern": "modern_image"}
 def outcomes(request, tmp_path_factory):
     request.getfixturevalue(FIXTURES[request.param])
     directory = shutil.copytree(INSIDE, tmp_path_factory.mktemp("dumper") / "inside")
-    shutil.copy(ROOT / "profiles/parts/dumper/check_dump.py", directory)
+    shutil.copy(ROOT / "envgen/dumper/check_dump.py", directory)
     envgen("run", request.param, "--", "python", "-B", "run_cases.py", cwd=directory)
     return json.loads((directory / "outcomes.json").read_text())
 

@@ -7,9 +7,9 @@ import zipfile
 
 import pytest
 
-from envgen import archives
-from envgen.archives import TarWriter, source_entries
 from envgen.errors import InputError
+from envgen.files import archives
+from envgen.files.archives import TarWriter, source_entries
 from envgen.layers.wheels import install_wheel
 from tests.servers import wheel
 

@@ -11,7 +11,7 @@ from envgen.fetch.download import Downloader
 from envgen.fetch.http import DownloadError, Http
 from envgen.fetch.settings import Network
 from envgen.store import Store
-from envgen.tasks import gather, spawn
+from envgen.tasks.threads import gather, spawn
 from tests.servers import serving, sha256
 from tests.support import program
 

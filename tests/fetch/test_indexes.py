@@ -6,7 +6,7 @@ import pytest
 
 from envgen import MachineError, load_profile
 from envgen.fetch.fetcher import Fetcher
-from envgen.lock.model import Package
+from envgen.lock.entry import Package
 from envgen.store import Store
 from tests.servers import serving, sha256, wheel
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from envgen.api.init import create_profile
 from envgen.errors import InputError
 from envgen.profile import load_profile
-from envgen.profile.scaffold import create_profile
 from tests.support import envgen
 
 SAMPLES = Path(__file__).parent / "samples"

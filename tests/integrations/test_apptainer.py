@@ -9,8 +9,8 @@ import tarfile
 import pytest
 
 from envgen import builtin_names, load_profile, render_profile
-from envgen.build.plain import host_arguments
-from envgen.session import Session
+from envgen.api.session import Session
+from envgen.assembly.plain import host_arguments
 from tests.support import envgen, program, small_profile
 
 VALUE = 'x $y "z" `id` {{ b }} \\ é'

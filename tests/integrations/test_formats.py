@@ -32,7 +32,7 @@ def test_json_names_exactly_the_files_that_are_written(tmp_path):
 def test_a_dockerfile_imports_no_other_format(tmp_path):
     imports = envgen("render", "gpu-dump", cwd=tmp_path, env={"PYTHONVERBOSE": "1"}).stderr
     assert "import 'envgen.render.dockerfile'" in imports
-    for module in ("envgen.render.bake", "envgen.render.apptainer", "envgen.api", "docker", "rich", "httpx"):
+    for module in ("envgen.render.bake", "envgen.render.apptainer", "envgen.api.build", "docker", "rich", "httpx"):
         assert f"import '{module}'" not in imports
 
 

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from packageurl import PackageURL
 
 from envgen import load_profile, make_sbom
+from envgen.data.paths import PROFILES
+from envgen.lock.entry import BasePin
 from envgen.lock.file import current_entry, lock_text
-from envgen.lock.model import BasePin
 from envgen.lock.request import inputs_hash, source_pins
-from envgen.resources import PROFILES
 from tests.support import SMALL, envgen, output_of, report_of
 
 VALIDATOR = JsonStrictValidator(SchemaVersion.V1_6)

@@ -6,12 +6,12 @@ import httpx
 import pytest
 from msgspec.structs import replace
 
+from envgen.api.session import Session
 from envgen.debian.index import PackageIndex
 from envgen.debian.solve import Relation, Unsatisfiable, solve
 from envgen.debian.sources import host_mirrors
 from envgen.lock.file import current_entry, lock_text
 from envgen.profile import load_profile
-from envgen.session import Session
 from envgen.store import Store
 from tests.support import SMALL, envgen, missing, output_of, small_profile
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from envgen.data.paths import PROFILES
 from envgen.errors import InputError
 from envgen.lock.file import current_entry, lock_text, read_lock
 from envgen.profile import load_profile
-from envgen.resources import PROFILES
 from tests.support import SMALL, envgen, small_profile
 
 TEXT = SMALL.with_suffix(".lock").read_text()

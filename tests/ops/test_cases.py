@@ -5,10 +5,10 @@ import itertools
 import numpy
 import pytest
 
-from envgen.frameworks import frameworks
+from envgen.data.frameworks import frameworks
 from envgen.probes.tolerance import compare
+from envgen.profile.keys import Check
 from envgen.profile.load import load_profile
-from envgen.profile.model import Check
 from envgen.verify.ops import Random, reference, training, trials
 from envgen.verify.ops.digits import synthetic
 

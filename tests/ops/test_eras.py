@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from envgen.devices import Access
+from envgen.api.session import Session
+from envgen.data.paths import PROBES
+from envgen.host.devices import Access
 from envgen.profile.load import load_profile
-from envgen.resources import PROBES
-from envgen.session import Session
 from envgen.verify.checks import run_checks
 from envgen.verify.host import host_target
 from envgen.verify.ops import dlsys, training

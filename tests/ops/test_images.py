@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from envgen.devices import Access
+from envgen.api.session import Session
+from envgen.data.paths import PROBES
+from envgen.host.devices import Access
+from envgen.profile.keys import Check
 from envgen.profile.load import load_profile
-from envgen.profile.model import Check
-from envgen.resources import PROBES
-from envgen.session import Session
 from envgen.verify.checks import run_checks
 from envgen.verify.container import container_target
 from tests.support import PREFIX, output_of, report_of, statuses

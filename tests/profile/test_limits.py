@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from envgen.errors import InputError
-from envgen.profile.model import Build, Check, ProfileFile, Source
+from envgen.profile.keys import Build, Check, ProfileFile, Source
 from envgen.profile.shape import keys_of
 
 LAUGHS = "a: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

@@ -4,11 +4,11 @@ import jsonschema
 import pytest
 import yaml
 
+from envgen.data.paths import PROFILES
 from envgen.lock.request import inputs_hash
 from envgen.profile import builtin_names, load_profile
 from envgen.profile.export import profile_yaml, settings_of
 from envgen.profile.schema import profile_schema
-from envgen.resources import PROFILES
 
 
 def test_a_childs_package_replaces_its_parents_as_pip_compares_names(load):

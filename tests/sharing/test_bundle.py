@@ -11,13 +11,13 @@ import tarfile
 
 import pytest
 
-from envgen.archives import bytes_entry, directory, symlink
 from envgen.bundle import format as bundles
 from envgen.bundle.create import create_bundle
 from envgen.bundle.load import load_bundle
 from envgen.errors import InputError
+from envgen.files.archives import bytes_entry, directory, symlink
+from envgen.lock.entry import BasePin, Entry
 from envgen.lock.file import lock_text, read_lock
-from envgen.lock.model import BasePin, Entry
 from envgen.lock.request import inputs_hash, source_pins
 from envgen.profile import load_profile
 from envgen.store import Store

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from envgen.history.bisect import search
-from envgen.history.versions import dates_between, package_kind, with_version
+from envgen.api.bisect import search
 from envgen.lock.file import lock_text, read_lock
 from envgen.profile import load_profile
+from envgen.resolve.versions import dates_between, package_kind, with_version
 from tests.servers import wheel
 from tests.sharing.conftest import derive, images_of, snapshot, tag_of
 from tests.support import PREFIX, SMALL, envgen, report_of, small_profile

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from envgen.build.many import expand_profiles
+from envgen.api.many import expand_profiles
 from envgen.errors import InputError
 from tests.sharing.conftest import bare_profile, images_of, tag_of
 from tests.support import PREFIX, envgen

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from envgen.data.paths import PROFILES
 from envgen.debian.sources import debian_mirrors
 from envgen.lock.file import read_lock
-from envgen.resources import PROFILES
 from tests.support import PREFIX, output_of, report_of, statuses
 
 pytestmark = pytest.mark.slow

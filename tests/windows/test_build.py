@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from envgen.archives import bytes_entry, tar_bytes
+from envgen.files.archives import bytes_entry, tar_bytes
 from tests.support import envgen, report_of
 
 IMAGE = "sha256:" + "1" * 64

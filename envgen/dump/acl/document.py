@@ -13,7 +13,7 @@ from typing import Any, Literal
 import msgspec
 
 from envgen.errors import InputError
-from envgen.files import read_text, sniff_encoding
+from envgen.files.reading import read_text, sniff_encoding
 
 Key = tuple[str | int, ...]
 

@@ -17,8 +17,8 @@ from envgen.dump.acl.splice import splice
 from envgen.dump.acl.traps import read_graph
 from envgen.dump.names import as_text
 from envgen.errors import InputError, did_you_mean
-from envgen.files import write_atomic
-from envgen.stopping import finishing
+from envgen.files.writing import write_atomic
+from envgen.tasks.stopping import finishing
 
 DEFAULT_PATH = "./dump"
 

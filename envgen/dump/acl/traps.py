@@ -12,7 +12,7 @@ import msgspec
 from envgen.dump.acl.document import Key, Problem
 from envgen.dump.acl.keys import show
 from envgen.errors import InputError, did_you_mean
-from envgen.files import read_text
+from envgen.files.reading import read_text
 
 _NO_OUTPUT = "has no output to dump"
 _NEVER_DUMP = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from envgen import progress
-from envgen.lock.model import Entry
-from envgen.profile.model import Profile
+from envgen.lock.entry import Entry
+from envgen.profile.keys import Profile
 from envgen.verify.contents.apt import compare_apt
 from envgen.verify.contents.conda import compare_conda, compare_python
 from envgen.verify.contents.inventory import UnreadableError, take_inventory

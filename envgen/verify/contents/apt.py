@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.inventory import Inventory
 

@@ -6,7 +6,7 @@ import os
 
 from msgspec import Struct
 
-from envgen.credentials import redact
+from envgen.text.credentials import redact
 
 
 class Comparison(Struct, frozen=True, kw_only=True):

@@ -8,7 +8,7 @@ import rattler
 from rattler.exceptions import InvalidMatchSpecError, InvalidVersionError
 
 from envgen.errors import InputError
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.specs import conda_name, python_spec
 from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.inventory import Inventory

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from envgen.archives import bytes_entry, directory
+from envgen.data.paths import PROBES
 from envgen.errors import EnvgenError
-from envgen.resources import PROBES
+from envgen.files.archives import bytes_entry, directory
 from envgen.verify.target import NO_PYTHON, PYTHON, Process, Target, new_mark
 
 _TIMEOUT = 300

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from packaging.version import InvalidVersion, Version
 
+from envgen.lock.entry import Entry, Package
 from envgen.lock.file import lock_path
-from envgen.lock.model import Entry, Package
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.specs import pip_name, pypi_name
 from envgen.verify.contents.apt import debian_absence
 from envgen.verify.contents.comparison import Comparison

@@ -7,8 +7,8 @@ from functools import cache
 
 from msgspec import Struct
 
+from envgen.data.tables import load_table
 from envgen.profile.specs import pip_name, pypi_name
-from envgen.tables import load_table
 from envgen.verify.contents.inventory import CondaRecord, Distribution, Inventory
 
 

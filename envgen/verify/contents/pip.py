@@ -11,9 +11,9 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from envgen.errors import InputError
-from envgen.profile.model import Profile
+from envgen.profile.keys import Profile
 from envgen.profile.specs import pip_location, pip_name, split_hashes
-from envgen.urls import file_name
+from envgen.text.urls import file_name
 from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.inventory import Inventory
 from envgen.verify.contents.lookup import Found, find_distribution, listed

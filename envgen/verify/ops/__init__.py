@@ -15,8 +15,8 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from envgen.frameworks import frameworks
-from envgen.profile.model import Check
+from envgen.data.frameworks import frameworks
+from envgen.profile.keys import Check
 
 Tensor = NDArray[Any]
 Random = numpy.random.RandomState

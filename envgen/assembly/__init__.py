@@ -1,0 +1,1 @@
+"""Making the image of a lock entry: from layers, or through the standalone Dockerfile."""

@@ -1,1 +1,0 @@
-"""Building: from a profile to a tagged image and its verdict."""

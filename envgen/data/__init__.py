@@ -1,0 +1,1 @@
+"""The tables that ship with envgen, and the records that they are read into."""

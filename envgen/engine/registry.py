@@ -1,0 +1,162 @@
+"""Images to and from a registry. The engine does the talking, so its certificates, proxies and mirrors apply."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, cast
+
+import docker.auth
+import requests
+import urllib3
+from docker import APIClient
+from docker.errors import APIError, DockerException
+
+from envgen import progress
+from envgen.api.session import Session
+from envgen.engine.client import StreamError, connect, events, reason
+from envgen.errors import InputError, MachineError
+from envgen.files.hashing import value_hash
+from envgen.registry.address import Registry
+
+SILENCE = 180
+"""Seconds without progress after which a registry counts as stopped."""
+
+_ABSENT = r"manifest unknown|name unknown|manifest for \S+ not found|: not found$|(repository|artifact) \S+ not found"
+_DENIED = r"unauthorized|authentication required|no basic auth|denied|forbidden|incorrect username|authoriz\w+ failed"
+_UNTRUSTED = r"x509|certificate|HTTP response to HTTPS"
+
+
+class RegistryError(MachineError):
+    """The registry cannot be used, or holds something that it should not."""
+
+
+class NoMatchError(RegistryError):
+    """The registry works, and does not have what was asked for."""
+
+
+class Transport:
+    def __init__(self, session: Session, registry: Registry) -> None:
+        self.registry, self._engine, self._store = registry, session.engine, session.store
+        self._platform, self._silence, self._login = session.profile.platform, _silence(), _login(registry.host)
+
+    def push(self, image: str, references: Sequence[str], *, keep: bool) -> str:
+        """Publish the image with this ID under each name, and give the digest that the registry confirmed."""
+        with ExitStack() as names:
+            for reference in references:
+                names.enter_context(self._borrowed(reference, keep=lambda: keep))
+                self._engine.tag(image, reference)
+                digest = self._push(reference)
+        return digest
+
+    def _push(self, reference: str) -> str:
+        options: dict[str, Any] = {"stream": True, "decode": True, "auth_config": self._login}
+        said = self._follow("push", reference, lambda api: api.push(reference, **options))
+        if not (digests := re.findall(r"[Dd]igest: (sha256:[0-9a-f]{64})", said)):
+            raise RegistryError(f"the push of {reference} ended with no word from the registry", fix="run it again")
+        return str(digests[-1])
+
+    @contextmanager
+    def pulled(self, reference: str, *, keep: Callable[[str], bool] = lambda _: False) -> Iterator[dict[str, Any]]:
+        """The image that the registry has under `reference`.
+
+        Afterwards it is gone again, unless it has another name or `keep` wants its ID.
+        """
+        found = None
+        options: dict[str, Any] = {"decode": True, "auth_config": self._login, "platform": self._platform}
+        with self._borrowed(reference, keep=lambda: bool(found and keep(found["Id"]))):
+            self._follow("pull", reference, lambda api: api.pull(reference, stream=True, **options))
+            if not (found := self._engine.inspect(reference)):
+                raise RegistryError(f"the pull of {reference} ended with no image", fix="run it again")
+            yield found
+
+    @contextmanager
+    def _borrowed(self, reference: str, keep: Callable[[], bool]) -> Iterator[None]:
+        """Use a name in the engine, and put it back as it was. An image to `keep` is not left without any name."""
+        with self._store.exclusive(f"name-{value_hash(reference)}", f"pushing or pulling {reference}"):
+            old = self._engine.inspect(reference)
+            try:
+                yield
+            finally:
+                with suppress(APIError):
+                    new = self._engine.inspect(reference)
+                    if new and (not old or old["Id"] != new["Id"]):
+                        # Taking away an image's last name deletes it.
+                        if len(new.get("RepoTags") or ()) > 1 or not keep():
+                            self._engine.api.remove_image(reference)
+                        if old:
+                            self._engine.tag(old["Id"], reference)
+
+    def _follow(self, verb: str, reference: str, start: Callable[[APIClient], Iterable[dict[str, Any]]]) -> str:
+        """Run a push or a pull to its end, and give what the engine said about the image as a whole."""
+        label = re.sub(r"(?<=:[0-9a-f]{12})[0-9a-f]{52}", "…", reference)
+        moved, said = dict[str, int](), list[str]()
+        # A total of 0 keeps the few bytes of a report out of the progress lines.
+        with closing(self._client()) as api, progress.task(f"{verb} {label}", _total(reference)) as advance:
+            try:
+                for event in events(start(api)):
+                    status, done = str(event.get("status", "")), (event.get("progressDetail") or {}).get("current")
+                    if done and status in ("Pushing", "Downloading"):
+                        moved[event.get("id", "")] = done
+                        advance(sum(moved.values()))
+                    elif not done:
+                        said.append(status)
+                        progress.output(f"{event.get('id', '')} {status}".strip())
+            except (APIError, StreamError) as error:
+                raise self._explained(f"cannot {verb} {reference}", reason(error)) from None
+            except (requests.RequestException, urllib3.exceptions.HTTPError, DockerException) as error:
+                self._engine.ping()
+                what = f"sent nothing for {self._silence:g} s" if "timed out" in str(error) else "broke off"
+                fix = "run it again; on a slow link, raise ENVGEN_REGISTRY_TIMEOUT"
+                raise RegistryError(f"cannot {verb} {reference}: the registry {what}", fix=fix) from None
+        return "\n".join(said)
+
+    def _client(self) -> APIClient:
+        """A connection that gives up on silence, which the SDK's own pull never does."""
+        api: Any = connect(self._silence, self._engine.api.api_version).api
+        send = api.send
+        api.send = lambda request, **options: send(request, **options | {"timeout": self._silence})
+        return cast("APIClient", api)
+
+    def _explained(self, what: str, cause: str) -> MachineError:
+        host, text = self.registry.host, f"{what}: {' '.join(cause.split())[:400]}"
+        if "no space left" in cause:
+            return MachineError(text, fix="free some space: `envgen cache prune`, then `docker system df`")
+        if re.search(_ABSENT, cause):
+            return NoMatchError(text)
+        if re.search(_DENIED, cause, re.IGNORECASE):
+            state = f"{host} refused Docker's login for it" if self._login else f"Docker has no login for {host}"
+            return RegistryError(text, fix=f"{state}: run `docker login {host}`, and check the path and your rights")
+        if re.search(_UNTRUSTED, cause):
+            fix = f"put its CA in /etc/docker/certs.d/{host}/, or list it under the engine's insecure-registries"
+            return RegistryError(text, fix=fix)
+        return RegistryError(text, fix="check that the registry is up and that the engine can reach it; then try again")
+
+
+def _total(reference: str) -> int | None:
+    return 0 if reference.endswith(".report") else None
+
+
+def _silence() -> float:
+    text = os.environ.get("ENVGEN_REGISTRY_TIMEOUT") or str(SILENCE)
+    with suppress(ValueError):
+        if 0 < float(text) < 1e7:
+            return float(text)
+    raise InputError(f"{text!r} is not a time", where="ENVGEN_REGISTRY_TIMEOUT", fix="give a number of seconds")
+
+
+def _login(host: str) -> dict[str, Any]:
+    """What `docker login` stored for the host, in config.json or behind a credential helper."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # a missing helper is also an error, below
+            return dict(docker.auth.load_config().resolve_authconfig(docker.auth.resolve_index_name(host)) or {})
+    except (DockerException, ValueError, KeyError, TypeError) as error:
+        # What a helper printed is not repeated, since it may be the secret.
+        missing = re.search(r"docker-credential-\S+ not installed", str(error))
+        cause = f"cannot read Docker's login for {host}: {missing[0] if missing else 'its credential helper failed'}"
+        fix = f"check credsStore and credHelpers in Docker's config.json, and that `docker login {host}` works"
+        raise RegistryError(cause, fix=fix) from None

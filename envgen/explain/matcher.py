@@ -1,0 +1,100 @@
+"""Match every pattern at once, in linear time whatever the log holds.
+
+An RE2 filter looks for the patterns' fixed words in one pass, and tries only the patterns whose words are there. An RE2
+set of the whole patterns is as fast on ordinary logs, but a hundred times slower on long lines of varied text.
+"""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import re2  # type: ignore[import-untyped]
+
+from envgen.explain.catalogue import Rule, Sign, rules, signs
+
+# What wrappers put before a tool's own line. A pattern's leading ^ steps over any number of these.
+_PREFIXES = (
+    r"[ \t]",
+    r"#\d+ ",  # BuildKit
+    r"\d[\dTZ:.,/+-]*[ \t]",  # times and dates
+    r"[A-Z][a-z][a-z] +\d+ \d+:\d+:\d+ (?:\S+ \S+: )?",  # syslog
+    r"\[[^\]]*\]:?",  # [12:00:01], [rank0]:
+    r"\([\w ]+ pid=\d+\)",
+    r"\d*>|=>",  # MSBuild, BuildKit on a terminal
+    r"[a-zA-Z][\w.-]* +\| ",  # Compose
+    r"[^\t]+\t[^\t]+\t\d[\dTZ:.-]* ",  # gh run view --log
+    r'\{"(?:log|stream)": ?"',
+    r"remote: |E   |│|╰─>|\x{d7}|\x{feff}",
+)
+_START = f"(?m)^(?:{'|'.join(_PREFIXES)})*"
+# These change how a line is read, but give no reason to read it.
+_MINOR: frozenset[Sign] = frozenset({"quoted", "warning", "resume", "progress"})
+
+
+class Reading(NamedTuple):
+    """What a line is: the first rule that it matches, by which pattern, and the signs on it.
+
+    Besides its own patterns, every rule for a consequence gives the sign `fatal`.
+    """
+
+    rule: Rule | None
+    pattern: str
+    signs: frozenset[Sign]
+    found: tuple[int, ...]
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.never_nl = True
+    options.max_mem = 1 << 19  # for each pattern
+    return options
+
+
+def _expand(pattern: str) -> str:
+    if pattern.endswith("$"):
+        pattern = pattern[:-1] + r"[ \t]*$"
+    return _START + pattern[1:] if pattern.startswith("^") else f"(?m){pattern}"
+
+
+class Matcher:
+    def __init__(self) -> None:
+        self._rules = [(rule, pattern) for rule in rules() for pattern in rule.match]
+        marks = [(sign, pattern) for sign, patterns in signs().items() for pattern in patterns]
+        self._signs: dict[int, Sign] = {index: sign for index, (sign, _) in enumerate(marks, len(self._rules))}
+        self._signs |= {index: "fatal" for index, (rule, _) in enumerate(self._rules) if rule.role == "consequence"}
+        self._minor = {index for index, sign in self._signs.items() if sign in _MINOR}
+        automaton = re2.Filter()
+        for _, pattern in (*self._rules, *marks):
+            automaton.Add(_expand(pattern), _options())
+        automaton.Compile()
+        self._match = automaton.Match
+        self._reading = lru_cache(4096)(self._interpret)
+
+    def survey(self, lines: bytes) -> set[int]:
+        """The patterns that match somewhere in `lines`, and make them worth reading one by one."""
+        return set(self._match(lines) or ()) - self._minor
+
+    def read(self, line: bytes) -> Reading | None:
+        found = self._match(line)
+        return self._reading(tuple(found)) if found else None
+
+    def _interpret(self, found: tuple[int, ...]) -> Reading:
+        marks = frozenset(self._signs[index] for index in found if index in self._signs)
+        if "quoted" in marks or min(found) >= len(self._rules):
+            return Reading(None, "", marks, found)
+        return Reading(*self._rules[min(found)], marks, found)
+
+
+@cache
+def matcher() -> Matcher:
+    return Matcher()
+
+
+def capture(pattern: str, line: str) -> tuple[int, dict[str, str]]:
+    """Where `pattern` matches in `line`, and the text of its named groups."""
+    compiled = re2.compile(_expand(pattern), _options())
+    match = compiled.search(line)
+    if match is None:  # redaction took away a part of what it had matched
+        return 0, dict.fromkeys(compiled.groupindex, "(see the line)")
+    return match.start(), match.groupdict("")

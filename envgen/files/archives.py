@@ -1,0 +1,223 @@
+"""Reading archives and directories as one kind of stream, and writing tars that depend on their content alone.
+
+Nothing is unpacked on the host: entries go from one archive into another, so no name or link can reach its files.
+"""
+
+from __future__ import annotations
+
+import io
+import lzma
+import os
+import posixpath
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, cast
+
+from envgen.errors import InputError
+from envgen.files.hashing import BYTECODE, CHUNK
+
+if TYPE_CHECKING:
+    from envgen.store import BlobWriter
+
+EPOCH = 1_577_836_800  # 2020-01-01, the time of every file; zip files cannot hold one before 1980
+MAX_UNPACKED = 64 * 10**9
+MAX_ENTRIES = 2_000_000
+
+Entry = tuple[tarfile.TarInfo, "IO[bytes] | None"]
+
+
+class TarWriter:
+    """Writes each path once (the first wins), with its parent directories, no owner names and one fixed time."""
+
+    def __init__(self, stream: IO[bytes] | BlobWriter, *, mtime: int = EPOCH, existing: Iterable[str] = ()) -> None:
+        self._tar = tarfile.open(fileobj=cast("IO[bytes]", stream), mode="w", encoding="utf-8")  # noqa: SIM115
+        self._tar.copybufsize = CHUNK  # type: ignore[attr-defined]
+        self.mtime = mtime
+        self._seen = {"", *existing}
+
+    def add(self, info: tarfile.TarInfo, content: IO[bytes] | None = None) -> None:
+        if info.name in self._seen:
+            return
+        if (parent := posixpath.dirname(info.name)) not in self._seen:
+            self.add(directory(parent))
+        self._seen.add(info.name)
+        clean = tarfile.TarInfo(info.name)
+        clean.type = tarfile.REGTYPE if info.isreg() else info.type
+        clean.size, clean.linkname, clean.mtime = info.size if info.isreg() else 0, info.linkname, self.mtime
+        clean.mode, clean.uid, clean.gid = 0o777 if info.issym() else info.mode, info.uid, info.gid
+        clean.devmajor, clean.devminor = info.devmajor, info.devminor
+        clean.pax_headers = {key: value for key, value in sorted(info.pax_headers.items()) if ".capability" in key}
+        self._tar.addfile(clean, content if info.isreg() else None)
+        self._tar.members.clear()  # type: ignore[attr-defined]
+
+    def add_all(self, entries: Iterable[Entry]) -> None:
+        for info, content in entries:
+            self.add(info, content)
+
+    def add_bytes(self, name: str, content: bytes, mode: int = 0o644) -> None:
+        self.add(regular(name, len(content), mode), io.BytesIO(content))
+
+    def close(self) -> None:
+        self._tar.close()
+
+
+def tar_bytes(entries: Iterable[Entry], existing: Iterable[str] = ()) -> bytes:
+    """A small tar, in memory."""
+    stream = io.BytesIO()
+    writer = TarWriter(stream, existing=existing)
+    writer.add_all(entries)
+    writer.close()
+    return stream.getvalue()
+
+
+def regular(name: str, size: int, mode: int = 0o644) -> tarfile.TarInfo:
+    info = tarfile.TarInfo(name)
+    info.size, info.mode = size, mode
+    return info
+
+
+def bytes_entry(name: str, content: bytes, mode: int = 0o644) -> Entry:
+    return regular(name, len(content), mode), io.BytesIO(content)
+
+
+def directory(name: str, mode: int = 0o755) -> tarfile.TarInfo:
+    info = tarfile.TarInfo(name)
+    info.type, info.mode = tarfile.DIRTYPE, mode
+    return info
+
+
+def symlink(name: str, target: str) -> tarfile.TarInfo:
+    info = tarfile.TarInfo(name)
+    info.type, info.linkname = tarfile.SYMTYPE, target
+    return info
+
+
+def plain_mode(mode: int, is_directory: bool = False) -> int:
+    """A mode that keeps only what git keeps, so that the umask has no say."""
+    return 0o755 if is_directory or mode & stat.S_IXUSR else 0o644
+
+
+def path_entries(path: Path, name: str, *, skip: tuple[str, ...] = (), follow: bool = True) -> Iterator[Entry]:
+    """A file, or a directory and all below it in sorted order, as `name`. Links inside it stay links."""
+    status = path.stat() if follow else path.lstat()
+    if stat.S_ISLNK(status.st_mode):
+        yield symlink(name, os.readlink(path)), None
+    elif stat.S_ISDIR(status.st_mode):
+        yield directory(name), None
+        for child in sorted(set(os.listdir(path)) - {BYTECODE, *skip}, key=os.fsencode):
+            text = os.fsencode(child).decode("utf-8", "surrogateescape")  # whatever the locale
+            yield from path_entries(path / child, posixpath.join(name, text), skip=skip, follow=False)
+    elif stat.S_ISREG(status.st_mode):
+        with path.open("rb") as stream:
+            yield regular(name, status.st_size, plain_mode(status.st_mode)), stream
+    else:
+        raise InputError("is not a file, a directory or a link", where=path, fix="move it out of the way")
+
+
+def moved(entries: Iterable[Entry], *, strip: str = "", under: str = "") -> Iterator[Entry]:
+    """`entries` without the top directory `strip`, and below `under`."""
+
+    def move(name: str) -> str:
+        inside = "" if name == strip else name.removeprefix(f"{strip}/") if strip else name
+        return posixpath.join(under, inside).rstrip("/")
+
+    for info, content in entries:
+        info.name = move(info.name)
+        if info.islnk():
+            info.linkname = move(info.linkname)
+        yield info, content
+
+
+def safe_name(name: str, label: object) -> str:
+    """`name` as a clean relative path. Refuses one that would lead out of wherever it is unpacked."""
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    if name.startswith("/") or ".." in parts or "\0" in name:
+        fix = "do not trust this file; get it again from its publisher"
+        raise InputError(f"holds the path {name!r}, which leads outside it", where=label, fix=fix)
+    return "/".join(parts)
+
+
+def check_size(size: int, count: int, label: object) -> None:
+    if size > MAX_UNPACKED or count > MAX_ENTRIES:
+        cause = f"unpacks past the limit of {MAX_UNPACKED // 10**9} GB or {MAX_ENTRIES:,} files"
+        raise InputError(cause, where=label, fix="check that it is the right file")
+
+
+@contextmanager
+def reading(label: object) -> Iterator[None]:
+    """Name the archive if it turns out to be damaged."""
+    try:
+        yield
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError) as error:
+        cause = f"is damaged, or is not an archive ({str(error).splitlines()[0].rstrip(':')})"
+        raise InputError(cause, where=label, fix="get the file again") from None
+
+
+def tar_entries(tar: tarfile.TarFile, label: object) -> Iterator[Entry]:
+    """The entries of a tar, which must all stay inside it."""
+    size, links = 0, set[str]()
+    for count, info in enumerate(tar, 1):
+        size += info.size
+        check_size(size, count, label)
+        content = tar.extractfile(info) if info.isreg() else None
+        info.name = _not_through(links, safe_name(info.name, label), label)
+        if info.islnk():
+            info.linkname = _not_through(links, safe_name(info.linkname, label), label)
+        elif info.issym():
+            links.add(info.name)
+        yield info, content
+
+
+def _not_through(links: set[str], name: str, label: object) -> str:
+    parent = name
+    while links and (parent := posixpath.dirname(parent)):
+        if parent in links:
+            fix = "do not trust this file; get it again from its publisher"
+            raise InputError(f"writes {name!r} through the link {parent!r}", where=label, fix=fix)
+    return name
+
+
+def archive_entries(path: Path, label: object) -> Iterator[Entry]:
+    """The entries of a tar (plain, gz, bz2 or xz) or a zip."""
+    with reading(label):
+        if not tarfile.is_tarfile(path) and zipfile.is_zipfile(path):
+            yield from _zip_entries(path, label)
+        else:
+            with tarfile.open(path, encoding="utf-8") as tar:
+                yield from tar_entries(tar, label)
+
+
+def _zip_entries(path: Path, label: object) -> Iterator[Entry]:
+    links: set[str] = set()
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        check_size(sum(member.file_size for member in members), len(members), label)
+        for member in members:
+            name = _not_through(links, safe_name(member.filename.replace("\\", "/"), label), label)
+            mode = member.external_attr >> 16
+            if member.flag_bits & 1:
+                raise InputError("is encrypted", where=label, fix="unpack it, and give the directory")
+            if member.is_dir():
+                yield directory(name), None
+            elif stat.S_ISLNK(mode) and member.file_size < 4096:
+                links.add(name)
+                yield symlink(name, archive.read(member).decode(errors="surrogateescape")), None
+            else:
+                with archive.open(member) as stream:
+                    yield regular(name, member.file_size, plain_mode(mode)), stream
+
+
+def source_entries(path: Path, label: object, under: str) -> Iterator[Entry]:
+    """An archive's files below `under`, owned by root and without the single top directory that most have."""
+    names = [(info.name, info.isdir()) for info, _ in archive_entries(path, label) if info.name]
+    tops = {name.partition("/")[0] for name, _ in names}
+    top = tops.pop() if len(tops) == 1 and all(is_directory or "/" in name for name, is_directory in names) else ""
+    for info, content in moved(archive_entries(path, label), strip=top, under=under):
+        if info.isreg() or info.isdir() or info.issym() or info.islnk():
+            info.uid, info.gid, info.mode, info.pax_headers = 0, 0, plain_mode(info.mode, info.isdir()), {}
+            yield info, content

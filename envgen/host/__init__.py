@@ -1,0 +1,1 @@
+"""This machine: its accelerators, and the user's settings for envgen."""

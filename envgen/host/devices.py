@@ -1,0 +1,91 @@
+"""Accelerators: whether this machine has one, and what a container needs in order to use it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from envgen.data.tables import load_table
+
+
+class DeviceKind(Struct, frozen=True, forbid_unknown_fields=True):
+    title: str
+    signs: tuple[str, ...]
+    """The device is there if one of these files is."""
+    selector: str
+    """The variable that picks one device outside a container."""
+    runtime: str | None = None
+    """An engine runtime that shows the device, where the engine is on another machine."""
+    gpus: bool = False
+    """Whether the engine hands it over itself, as with `docker run --gpus`."""
+    nodes: tuple[str, ...] = ()
+    mounts: tuple[str, ...] = ()
+
+
+class Access(Struct, frozen=True):
+    """How a container gets the devices that were found, and why it does not get the others."""
+
+    present: tuple[str, ...] = ()
+    absent: dict[str, str] = {}
+    gpus: tuple[str, ...] = ()
+    """GPU numbers, or ("all",)."""
+    nodes: tuple[str, ...] = ()
+    groups: tuple[int, ...] = ()
+    mounts: tuple[str, ...] = ()
+    selectors: dict[str, str] = {}
+
+
+@cache
+def device_kinds() -> dict[str, DeviceKind]:
+    return load_table("devices", dict[str, DeviceKind])
+
+
+def find_devices(
+    names: Iterable[str], device_id: int | None = None, *, runtimes: Collection[str] = (), root: Path = Path("/")
+) -> Access:
+    """Look for each device under `root`. `runtimes` are those of an engine on another machine.
+
+    Without `device_id`, a container gets every GPU, but only the first of a kind that cannot be shared.
+    """
+
+    def found(patterns: Iterable[str], number: int = 0) -> list[str]:
+        paths = (pattern.format(id=number) for pattern in patterns)
+        return [path for path in paths if os.path.exists(root / path.lstrip("/"))]
+
+    absent, kinds, nodes = {}, {}, []
+    for name in dict.fromkeys(names):
+        kind = device_kinds()[name]
+        numbers = _numbers(kind.signs[0], root)
+        number = min(numbers, default=0) if device_id is None else device_id
+        if found(kind.signs, number) or kind.runtime in runtimes:
+            kinds[name] = kind
+            nodes += found(kind.nodes, number)
+        elif numbers:
+            absent[name] = (
+                f"no {kind.title} {number} on this machine; --device-id may be {', '.join(map(str, numbers))}"
+            )
+        else:
+            absent[name] = f"no {kind.title} on this machine (no {kind.signs[0].format(id=number)})"
+    chosen = "all" if device_id is None else str(device_id)
+    return Access(
+        present=tuple(kinds),
+        absent=absent,
+        gpus=(chosen,) if any(kind.gpus for kind in kinds.values()) else (),
+        nodes=tuple(nodes),
+        # The driver's group owns its device files, and the container's user must be in it.
+        groups=tuple(sorted({os.stat(root / node.lstrip("/")).st_gid for node in nodes} - {0})),
+        mounts=tuple(mount for kind in kinds.values() for mount in found(kind.mounts)),
+        selectors={} if device_id is None else {kind.selector: chosen for kind in kinds.values()},
+    )
+
+
+def _numbers(pattern: str, root: Path) -> list[int]:
+    """The values of a final {id} for which the file exists."""
+    folder, _, name = pattern.lstrip("/").rpartition("/")
+    paths = (root / folder).glob(name.format(id="*")) if name.endswith("{id}") else ()
+    ends = (path.name.removeprefix(name.format(id="")) for path in paths)
+    return sorted(int(end) for end in ends if end.isdecimal())

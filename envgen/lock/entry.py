@@ -1,0 +1,110 @@
+"""What a lock holds. It names no package index, so that it works behind any mirror."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from envgen.profile.keys import Record
+
+FORMAT = 1
+
+# These reach paths and shell commands, so a lock from elsewhere is held to them when it is read.
+Word = Annotated[str, Meta(pattern=r"\A\w[\w.+:~!-]*\Z")]
+FileName = Annotated[str, Meta(pattern=r"\A(?!.*\.\./)[\w.][\w.+:~!%=/-]*\Z")]
+Sha256 = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+Digest = Annotated[str, Meta(pattern=r"\Asha256:[0-9a-f]{64}\Z")]
+Kind = Literal["apt", "conda", "pip"]
+
+
+class Package(Record, frozen=True, kw_only=True):
+    kind: Kind
+    name: Word
+    version: Word
+    stage: Word
+    """Where it is installed: `base`, `python` (the interpreter and its libraries) and `image` end up in the image;
+    `toolchain` is for source builds, and `sdist:NAME` for building one sdist."""
+    file: FileName
+    size: int
+    sha256: Sha256
+
+    @property
+    def in_image(self) -> bool:
+        return self.stage in ("base", "python", "image")
+
+    @property
+    def is_python(self) -> bool:
+        """Whether a conda package holds a Python distribution, which shows in its build string."""
+        return self.kind == "conda" and re.match(r"(.*_)?(np\d+)?py", self.file.rpartition("-")[2]) is not None
+
+    @property
+    def is_sdist(self) -> bool:
+        return self.kind == "pip" and not self.file.endswith(".whl")
+
+
+class SourcePin(Record, frozen=True, kw_only=True):
+    name: Word
+    spec: str
+    """A hash of what the profile says about the source."""
+    file: str | None = None
+    size: int = 0
+    sha256: Sha256 | None = None
+    commit: Annotated[str, Meta(pattern=r"\A[0-9a-f]{40}\Z")] | None = None
+
+    @property
+    def resolved(self) -> bool:
+        return bool(self.sha256 or self.commit)
+
+
+class BasePin(Record, frozen=True, kw_only=True):
+    image: Annotated[str, Meta(pattern=r"\A\w[\w./:@-]*\Z")]
+    digest: Digest | None = None
+    """The registry's digest. An image that was never pushed has none."""
+    layers: Sha256 | None = None
+    """A hash of the image's layers and settings, the same on every engine. Without it the base is unresolved."""
+    glibc: str | None = None
+
+    @property
+    def reference(self) -> str:
+        return f"{self.image.partition('@')[0]}@{self.digest}" if self.digest else self.image
+
+
+class Entry(Record, frozen=True, kw_only=True):
+    """The inputs for one route, platform and set of variables."""
+
+    route: str
+    platform: str
+    set: dict[str, str] = {}
+    inputs: str
+    """A hash of everything in the profile that the entry was made from."""
+    parts: dict[str, str] = {}
+    """The same for each resolver, so that one whose question is unchanged is not asked again.
+
+    The keys of pip_record.py are here too."""
+    as_of: str | None = None
+    debian_snapshot: Annotated[str, Meta(pattern=r"\A\d{8}T\d{6}Z\Z")] | None = None
+    base: BasePin | None = None
+    sdists_compile: bool = False
+    sources: tuple[SourcePin, ...] = ()
+    packages: tuple[Package, ...] = ()
+
+    def select(self, kind: Kind, *stages: str) -> list[Package]:
+        """The packages of one kind in `stages`; in any stage, if none is given."""
+        return [item for item in self.packages if item.kind == kind and (not stages or item.stage in stages)]
+
+    @property
+    def python(self) -> Package | None:
+        return next((package for package in self.select("conda", "python") if package.name == "python"), None)
+
+    @property
+    def unresolved(self) -> list[str]:
+        """What is not pinned yet."""
+        base = [f"base {self.base.image}"] if self.base and not self.base.layers else []
+        return base + [f"source {source.name}" for source in self.sources if not source.resolved]
+
+
+class Lock(Record, frozen=True, kw_only=True):
+    format: int
+    entries: tuple[Entry, ...]

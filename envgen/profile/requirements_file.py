@@ -1,0 +1,151 @@
+"""Reading a requirements.txt as pip does, into the profile keys that say the same."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from envgen.errors import InputError
+from envgen.files.reading import read_text
+from envgen.profile.document import MAX_BYTES, Text
+from envgen.profile.pip_options import options_in, with_hashes_only
+from envgen.profile.pip_rules import ALL, OPPOSITE, choose_format
+from envgen.profile.privacy import fill_harmless_variables
+from envgen.profile.specs import clean_pip, hashes_in_url, pip_location, pip_name, split_hashes
+from envgen.text.urls import is_url
+
+MAX_FILES = 100
+
+Prepare = Callable[[Text], Text | None]
+Values = dict[str, list[Text]]
+
+SWITCHES = ("no_index", "prereleases")
+"""The keys that are true or false. Their values here are the lines that turn them on."""
+
+INCLUDED = "included"
+"""The key for the paths of the files that were read."""
+
+_INCLUDES = {"--requirement": "pip", "--constraint": "constraints"}
+_LOCATIONS = {"--index-url": "index_url", "--extra-index-url": "extra_index_urls", "--find-links": "find_links"}
+_FORMATS = {"--no-binary": "no_binary", "--only-binary": "only_binary"}
+_OTHER_KEYS = {
+    "--no-index": "no_index",
+    "--pre": "prereleases",
+    "--require-hashes": "require_hashes",
+    "--trusted-host": "trusted_hosts",
+}
+# envgen works in these ways anyway.
+_FEATURES = ("2020-resolver", "fast-deps", "no-binary-enable-wheel-cache", "truststore")
+
+
+def fill_variables(line: Text) -> Text:
+    return line.saying(fill_harmless_variables(line))
+
+
+def read_requirements(
+    path: Path,
+    *,
+    lines: Iterable[Text] | None = None,
+    prepare: Prepare = fill_variables,
+    earlier: Values | None = None,
+) -> Values:
+    """The values for the pip keys of a profile, from a file and those that it includes.
+
+    `lines` stand for the file's own. `prepare` sees each line first, and may change it or drop it.
+    `earlier` is what other files gave, which this one adds to.
+    """
+    earlier = earlier or {}
+    found = {key: list(earlier[key]) for key in OPPOSITE if key in earlier}
+    _read(path, logical_lines(path) if lines is None else lines, "pip", found, (), set(), prepare)
+    _require_hashes(found)
+    return earlier | {key: new if key in OPPOSITE else earlier.get(key, []) + new for key, new in found.items()}
+
+
+def anchor_pip(spec: Text, directory: Path) -> Text:
+    """A clean requirement, with the path of a local wheel made absolute."""
+    spec = clean_pip(spec)
+    location = pip_location(spec)
+    if location is None or (is_url(location) and not location.startswith("file:")):
+        return spec
+    from urllib.parse import unquote
+
+    path = location
+    if is_url(location):
+        path = unquote(location.removeprefix("file://").partition("#")[0])
+        spec = spec.saying(spec + "".join(f" --hash={value}" for value in hashes_in_url(spec)))
+    return spec.saying(spec.replace(f"@ {location}", f"@ {os.path.abspath(directory / os.path.expanduser(path))}", 1))
+
+
+def _require_hashes(found: Values) -> None:
+    """As in pip, --require-hashes or a single --hash asks for the hash of every requirement."""
+    specs = found.get("pip", [])
+    asked = found.pop("require_hashes", [])
+    if asked or any(split_hashes(spec)[1] for spec in specs + found.get("constraints", [])):
+        names = [spec.saying(pip_name(spec)) for spec in specs] or [line.saying(ALL) for line in asked]
+        found["require_hashes"] = list(dict.fromkeys(names))
+
+
+def _read(
+    path: Path,
+    lines: Iterable[Text],
+    key: str,
+    found: Values,
+    chain: tuple[Path, ...],
+    seen: set[object],
+    prepare: Prepare,
+) -> None:
+    chain = (*chain, path.resolve())
+    seen.add((chain[-1], key))
+    found.setdefault(INCLUDED, []).append(Text(os.path.abspath(path), str(path)))
+    for line in filter(None, map(prepare, lines)):
+        if not line.startswith("-"):
+            found.setdefault(key, []).append(anchor_pip(with_hashes_only(line), path.parent))
+            continue
+        for flag, value in options_in(line):
+            if flag not in _INCLUDES:
+                _obey(flag, value, path.parent, found)
+                continue
+            other, role = path.parent / value.replace("\\", "/"), key if key != "pip" else _INCLUDES[flag]
+            if not os.path.isfile(other):
+                raise InputError(f"there is no file {value}", where=line.where, fix="give a path from this file")
+            if other.resolve() in chain:
+                raise InputError(f"{value} includes itself", where=line.where, fix="remove this line")
+            if len(seen) >= MAX_FILES:
+                raise InputError(f"past the limit of {MAX_FILES} included files", where=line.where, fix="join some")
+            if (other.resolve(), role) not in seen:
+                _read(other, logical_lines(other), role, found, chain, seen, prepare)
+
+
+def _obey(flag: str, value: Text, directory: Path, found: Values) -> None:
+    """Put an option under the key that says the same, or refuse it."""
+    if flag in _LOCATIONS:
+        location = value if is_url(value) else os.path.abspath(directory / value)
+        found.setdefault(_LOCATIONS[flag], []).append(value.saying(location))
+    elif flag in _FORMATS:
+        for name in filter(None, value.split(",")):
+            choose_format(found, _FORMATS[flag], value.saying(name))
+    elif flag in _OTHER_KEYS:
+        found.setdefault(_OTHER_KEYS[flag], []).append(value)
+    elif flag == "--editable":
+        clean_pip(value.saying(f"-e {value}"))  # refuses it, as it does any source tree
+    elif flag == "--use-feature":
+        if value not in _FEATURES:
+            raise InputError(f"envgen does not have pip's feature {value!r}", where=value.where, fix="remove it")
+    elif flag != "--prefer-binary":  # which envgen always does
+        fix = "put it after its requirement, and end the line before it with \\"
+        raise InputError(f"{flag} belongs to no requirement", where=value.where, fix=fix)
+
+
+def logical_lines(path: Path) -> Iterator[Text]:
+    """Lines with continuations joined and comments dropped."""
+    pending, start = "", 0
+    for number, line in enumerate([*read_text(path, limit=MAX_BYTES).split("\n"), ""], 1):
+        start = start if pending else number
+        if line.rstrip().endswith("\\") and not line.lstrip().startswith("#"):
+            pending += line.rstrip()[:-1]
+            continue
+        text, pending = re.sub(r"(^|\s)#.*", "", f"{pending} {line}" if "#" in line[:1] else pending + line).strip(), ""
+        if text:
+            yield Text(text.replace("\u00a0", " "), f"{path}:{start}")

@@ -1,0 +1,1 @@
+"""From a project's own dependency files to a new profile."""

@@ -1,0 +1,98 @@
+"""A profile in the making, with a record of what could not be carried over into it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+
+from envgen.data.tables import load_table
+from envgen.profile.document import Text
+from envgen.profile.keys import Profile
+from envgen.profile.load import host_platform
+from envgen.profile.specs import package_facts, pip_name
+from envgen.text.credentials import redact
+
+
+class Conversion(Struct, frozen=True, forbid_unknown_fields=True):
+    conda: dict[str, tuple[str, ...]]
+    runtime: tuple[str, ...]
+    pip: dict[str, tuple[str, ...]]
+    renamed: dict[str, str]
+    from_pypi: dict[str, str]
+    pythons: tuple[str, ...]
+    modules: dict[str, str]
+
+
+class Note(Struct, frozen=True):
+    where: str
+    what: str
+    why: str
+
+
+@dataclass
+class Draft:
+    python: Text | None = None
+    conda: list[Text] = field(default_factory=list)
+    pip: dict[str, list[Text]] = field(default_factory=dict)
+    """As `read_requirements` gives it: by profile key."""
+    env: dict[Text, Text] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def as_profile(self, source: Path) -> Profile:
+        """Its packages and indexes, for the resolvers."""
+        listed = {key: tuple(map(str, values)) for key, values in self.pip.items()}
+        return Profile(
+            name="init",
+            path=str(source),
+            route="binary",
+            platform=host_platform(),
+            python=str(self.python or "3"),
+            conda=tuple(map(str, self.conda)),
+            pip=listed.get("pip", ()),
+            constraints=listed.get("constraints", ()),
+            no_binary=listed.get("no_binary", ()),
+            only_binary=listed.get("only_binary", ()),
+            prereleases="prereleases" in listed,
+            no_index="no_index" in listed,
+            trusted_hosts=listed.get("trusted_hosts", ()),
+            pip_index=self.own_indexes(),
+            index_url=next(reversed(listed.get("index_url", ())), None),
+            extra_index_urls=listed.get("extra_index_urls", ()),
+            find_links=listed.get("find_links", ()),
+        )
+
+    def own_indexes(self) -> dict[str, str]:
+        """The publisher's index for each build such as +cu118, unless the file says where to look."""
+        if any(self.pip.get(key) for key in ("index_url", "extra_index_urls", "find_links", "no_index")):
+            return {}
+        indexes = {}
+        for spec in self.pip.get("pip", []):
+            if local := re.search(r"==[^+,;]+\+([\w.]+)", spec):
+                for pattern, url in package_facts().local_versions.get(pip_name(spec), {}).items():
+                    if re.fullmatch(pattern, local[1]):
+                        indexes[pip_name(spec)] = url.format(local=local[1])
+        return indexes
+
+    def note(self, source: Text, why: str, what: str | None = None) -> None:
+        """Record a loss. URLs lose their logins and queries, since notes are printed and written."""
+        shown = re.sub(r"(://\S*?)\?\S+", r"\1?****", redact(str(source) if what is None else what))
+        self.notes.append(Note(source.where, shown, why))
+
+
+@cache
+def conversion() -> Conversion:
+    return load_table("conversion", Conversion)
+
+
+def among(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def reason_to_drop(name: str, reasons: Mapping[str, tuple[str, ...]]) -> str | None:
+    return next((f"left out: {why}" for why, patterns in reasons.items() if among(name, patterns)), None)

@@ -1,0 +1,80 @@
+"""Carrying pip requirements into a new profile, without logins and without what only worked on their own machine."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from envgen.errors import InputError
+from envgen.profile.document import Text
+from envgen.profile.requirements_file import anchor_pip, read_requirements
+from envgen.profile.specs import pip_location, pip_name
+from envgen.project.draft import Draft, conversion, reason_to_drop
+from envgen.text.credentials import without_login
+from envgen.text.urls import is_url
+
+_TREE = re.compile(r"(^|@\s*)(git|hg|svn|bzr)\+|^(-e|--editable)|^(\.|/|~|[A-Za-z]:[\\/]|file:)")
+_ARCHIVE = re.compile(r"\.(whl|zip|tar\.gz)\b")
+_SECRET_URL = re.compile(r"://\S*(\?|/t/[\w.-]{8,}/)")
+
+
+def add_requirements(draft: Draft, path: Path, lines: Iterable[Text] | None = None) -> None:
+    found = read_requirements(path, lines=lines, prepare=partial(_prepare, draft), earlier=draft.pip)
+    draft.pip = {key: list(dict.fromkeys(values)) for key, values in found.items()}
+    if indexes := found.get("index_url"):
+        for url in draft.pip["index_url"]:
+            if url != indexes[-1]:
+                draft.note(url, "left out: a later --index-url replaces it")
+        draft.pip["index_url"] = indexes[-1:]
+    if "find_links" in draft.pip:
+        for place in [place for place in draft.pip["find_links"] if not is_url(place) and not os.path.exists(place)]:
+            draft.pip["find_links"].remove(place)
+            draft.note(place, "left out: there is no such directory here")
+
+
+def _prepare(draft: Draft, line: Text) -> Text | None:
+    if (bare := without_login(line)) != line:
+        draft.note(line, "kept without the login, which belongs in ~/.netrc or pip's configuration")
+        line = line.saying(bare)
+    if "${" in line or _SECRET_URL.search(line):
+        draft.note(line, "left out: a variable, token or query may be a secret; put indexes in pip's configuration")
+        return None
+    if _TREE.search(line) and not _ARCHIVE.search(line):
+        draft.note(line, "left out: a source tree; put it under `sources`, and build its wheel under `builds`")
+        return None
+    if line.startswith("-"):
+        return line
+    return _requirement(draft, line)
+
+
+def _requirement(draft: Draft, line: Text) -> Text | None:
+    name = pip_name(line)
+    # With a marker, the file has said for itself where the package applies.
+    if ";" not in line and (why := reason_to_drop(name, conversion().pip)):
+        draft.note(line, why)
+        return None
+    if other := conversion().renamed.get(name):
+        draft.note(line, f"replaced by {other}, its name on Linux")
+        line = line.saying(other + line[len(name) :])
+    if re.match(r"[\w.-]+(\[.*\])?\s*@\s*file:", line) and not _is_here(line):
+        draft.note(line, "kept by name only: `pip freeze` gave a path on another machine instead of a version")
+        return line.saying(line.partition("@")[0].strip())
+    if _ARCHIVE.search(line) and not _is_here(line):
+        draft.note(line, "left out: there is no such file here")
+        return None
+    if re.search(r"-(win32|win_\w+|macosx_[\w.]+)\.whl", line) and ";" not in line:
+        draft.note(line, "kept by name only: that wheel is not for Linux")
+        return line.saying(pip_name(anchor_pip(line, Path())))
+    return line
+
+
+def _is_here(line: Text) -> bool:
+    """Whether a requirement's location is a URL, or a file that exists."""
+    try:
+        location = pip_location(anchor_pip(line, Path(line.where.rpartition(":")[0]).parent))
+    except InputError:
+        return "file:" not in line  # anything else is a mistake, for the reader to name
+    return location is None or is_url(location) or os.path.isfile(location)

@@ -1,0 +1,90 @@
+"""A draft as the text of a commented profile. templates/profile.yaml.j2 has the layout; the quoting is here."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from envgen.data.frameworks import frameworks
+from envgen.profile.requirements_file import SWITCHES
+from envgen.profile.specs import conda_name, pip_location, pip_name, pypi_name
+from envgen.project.draft import Draft, Note, conversion
+from envgen.render.quoting import comment
+from envgen.render.templates import fill
+from envgen.text.urls import file_name, is_url
+
+_WIDTH = 112
+
+
+def profile_text(draft: Draft, python: str, description: str, directory: Path) -> str:
+    """`directory` is where the profile goes, which local paths are made relative to."""
+
+    def relative(place: str) -> str:
+        return place if is_url(place) else Path(os.path.relpath(place, directory)).as_posix()
+
+    def moved(spec: str) -> str:
+        return spec.replace(location, relative(location), 1) if (location := pip_location(spec)) else spec
+
+    listed = draft.pip.get
+    names = [pip_name(spec) for spec in listed("pip", []) if ";" not in spec]
+    names += [pypi_name(conda_name(spec)) for spec in draft.conda]
+    modules = [module for name, module in conversion().modules.items() if name in names]
+    ops = {name: next(iter(one.ops)) for name, one in frameworks().items() if one.module in modules}
+    return fill(
+        "profile.yaml.j2",
+        description=_scalar(description, expands=False),
+        python=_scalar(python),
+        conda=_scalars(draft.conda),
+        pip=_scalars(map(moved, listed("pip", []))),
+        constraints=_scalars(map(moved, listed("constraints", []))),
+        no_binary=_scalars(listed("no_binary", [])),
+        only_binary=_scalars(listed("only_binary", [])),
+        require_hashes=_scalars(listed("require_hashes", [])),
+        trusted_hosts=_scalars(listed("trusted_hosts", [])),
+        switches=[key for key in SWITCHES if listed(key)],
+        index_url=_scalars(listed("index_url", []))[-1] if listed("index_url") else None,
+        extra_index_urls=_scalars(listed("extra_index_urls", [])),
+        find_links=_scalars(map(relative, listed("find_links", []))),
+        pip_index={_scalar(name): _scalar(url) for name, url in draft.own_indexes().items()},
+        env={_scalar(name): _scalar(value) for name, value in draft.env.items()},
+        devices=list(dict.fromkeys(frameworks()[name].devices[0] for name in ops)),
+        checks=[f"import: {module}" for module in modules] + [f"{{op: {op}, framework: {f}}}" for f, op in ops.items()],
+        notes=[line for note in grouped(draft.notes) for line in _wrapped(note)],
+    )
+
+
+def grouped(notes: Iterable[Note]) -> list[Note]:
+    """One note for each reason, at the first line that it applies to."""
+    groups: dict[str, list[Note]] = {}
+    for note in notes:
+        groups.setdefault(note.why, []).append(note)
+    return [Note(same[0].where, ", ".join(note.what for note in same), why) for why, same in groups.items()]
+
+
+def _wrapped(note: Note) -> list[str]:
+    text = comment(f"{file_name(note.where)}: {note.what}: {note.why}")
+    return textwrap.wrap(text, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+
+
+def _scalars(texts: Iterable[str]) -> list[str]:
+    return [_scalar(text) for text in texts]
+
+
+def _scalar(text: str, expands: bool = True) -> str:
+    """Bare where every YAML reader would take it for the same text."""
+    text = text.replace("${{", "$${{") if expands else str(text)
+    if re.fullmatch(r"[A-Za-z_][\w.=<>!~,*+/\[\] -]*(://[\w./-]+)?(?<! )", text, re.ASCII) and (
+        yaml.safe_load(text) == text
+    ):
+        return text
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return "".join(
+        char if char.isprintable() else f"\\U{ord(char):08x}" for char in json.dumps(text, ensure_ascii=False)
+    )

@@ -1,0 +1,130 @@
+"""A CycloneDX bill of materials, made from the lock alone: the same lock always gives the same bytes."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from typing import Any
+
+from packageurl import PackageURL
+
+from envgen import __version__, progress
+from envgen.files.hashing import value_hash
+from envgen.lock.entry import BasePin, Entry, Package, SourcePin
+from envgen.profile.keys import Profile, Source
+from envgen.resolve.current import standing_entry
+from envgen.store import Store
+
+SPECIFICATION = "1.6"
+
+Json = dict[str, Any]
+
+
+def bill_of_materials(profile: Profile, *, toolchain: bool = False) -> Json:
+    """What the image holds. With `toolchain`, also what only builds it, with the scope `excluded`."""
+    entry = standing_entry(profile, Store())
+    if entry.unresolved:
+        progress.warn(f"the lock leaves {', '.join(entry.unresolved)} unresolved, so the list has no hash for that")
+    found = [_base(entry.base)] if entry.base else []
+    if not entry.base and entry.select("apt", "base"):
+        found.append({"type": "operating-system", "bom-ref": "debian", "name": "debian", "version": "12"})
+    # A package may be in both; it is then the image's.
+    packages = sorted(entry.packages, key=lambda package: not package.in_image)
+    found += [_package(package, entry) for package in packages if toolchain or package.in_image]
+    found += [_source(pin, profile.sources[pin.name]) for pin in entry.sources]
+    components: dict[str, Json] = {}
+    for component in found:
+        components.setdefault(component["bom-ref"], component)
+    settings = {f"set:{name}": value for name, value in profile.overrides.items()}
+    image = {
+        "type": "container",
+        "bom-ref": "image",
+        "name": profile.name,
+        "version": value_hash(entry)[:16],
+        "description": profile.description,
+        "properties": _properties(route=entry.route, platform=entry.platform, **settings),
+    }
+    required = [reference for reference, component in components.items() if component.get("scope") != "excluded"]
+    body = {
+        "metadata": {
+            "lifecycles": [{"phase": "pre-build"}],
+            "tools": {"components": [{"type": "application", "name": "envgen", "version": __version__}]},
+            "component": image,
+        },
+        "components": list(components.values()),
+        "dependencies": [{"ref": "image", "dependsOn": required}],
+    }
+    if entry.base or profile.run or profile.copy:  # these bring in files that no lock lists
+        body["compositions"] = [{"aggregate": "incomplete", "assemblies": ["image"]}]
+    serial = uuid.uuid5(uuid.NAMESPACE_OID, value_hash(body)).urn
+    return {"bomFormat": "CycloneDX", "specVersion": SPECIFICATION, "serialNumber": serial, "version": 1, **body}
+
+
+def package_url(package: Package, entry: Entry) -> str:
+    directory, _, file = package.file.rpartition("/")
+    if package.kind == "pip":
+        name = re.sub(r"[-_.]+", "-", package.name)
+        return PackageURL("pypi", None, name, package.version, {"file_name": file}).to_string()
+    if package.kind == "conda":
+        extension = "conda" if file.endswith(".conda") else "tar.bz2"
+        build = file.removesuffix(f".{extension}").rpartition("-")[2]
+        qualifiers = {"build": build, "channel": "conda-forge", "subdir": directory, "type": extension}
+        return PackageURL("conda", None, package.name, package.version, qualifiers).to_string()
+    qualifiers = {"arch": file.removesuffix(".deb").rpartition("_")[2], "distro": "" if entry.base else "debian-12"}
+    # The lock does not say whose packages another base has, but Ubuntu's names do.
+    ubuntu = entry.base and any("ubuntu" in text for text in (entry.base.image, *(one.file for one in entry.packages)))
+    return PackageURL("deb", "ubuntu" if ubuntu else "debian", package.name, package.version, qualifiers).to_string()
+
+
+def _package(package: Package, entry: Entry) -> Json:
+    purl = package_url(package, entry)
+    return {
+        "type": "library",
+        "bom-ref": purl,
+        "name": package.name,
+        "version": package.version,
+        "scope": "required" if package.in_image else "excluded",
+        "purl": purl,
+        "hashes": [{"alg": "SHA-256", "content": package.sha256}],
+        "properties": _properties(stage=package.stage),
+    }
+
+
+def _source(pin: SourcePin, source: Source) -> Json:
+    urls = [url.partition("?")[0] for url in source.git + source.archive]
+    named = re.search(r"\d+(\.\d+)+", pin.file or "")
+    version = source.tag or pin.commit or source.branch or (named[0] if named else None)
+    qualifiers = {"checksum": f"sha256:{pin.sha256}"} if pin.sha256 else {}
+    if source.git:
+        qualifiers["vcs_url"] = f"git+{urls[0]}" + (f"@{pin.commit or version}" if version else "")
+    elif urls:
+        qualifiers["download_url"] = urls[0]
+    purl = PackageURL("generic", None, pin.name, version, qualifiers).to_string()
+    component = {
+        "type": "library",
+        "bom-ref": purl,
+        "name": pin.name,
+        "version": version,
+        "scope": "required",
+        "purl": purl,
+        "hashes": [{"alg": "SHA-256", "content": pin.sha256}] if pin.sha256 else None,
+        "properties": _properties(
+            stage="source",
+            commit=pin.commit,
+            unresolved=None if pin.resolved else "true",
+            redistributable=None if source.redistributable else "false",
+        ),
+    }
+    return {key: value for key, value in component.items() if value}
+
+
+def _base(base: BasePin) -> Json:
+    repository, tag, *_ = [*re.split(r":(?=[\w.-]+$)", base.image.partition("@")[0]), ""]
+    qualifiers = {"repository_url": repository, "tag": tag}
+    purl = PackageURL("oci", None, repository.rpartition("/")[2], base.digest, qualifiers).to_string()
+    version = {"version": base.digest or tag} if base.digest or tag else {}
+    return {"type": "container", "bom-ref": purl, "name": repository, **version, "purl": purl}
+
+
+def _properties(**values: str | None) -> list[Json]:
+    return [{"name": f"envgen:{name}", "value": value} for name, value in values.items() if value]

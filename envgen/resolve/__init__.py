@@ -1,0 +1,1 @@
+"""From a profile to a lock: the Debian, conda and pip resolvers, and keeping the lock file current."""

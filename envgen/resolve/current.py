@@ -1,0 +1,95 @@
+"""The one rule for whether a profile's lock is current. It uses no network and imports no resolver."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from envgen.errors import InputError
+from envgen.lock.entry import Entry
+from envgen.lock.file import lock_path, matching_entries, own_entries, slot
+from envgen.lock.pip_record import has_record, why_pip_is_stale
+from envgen.profile.keys import Profile
+from envgen.store import Store
+
+
+class LockState(NamedTuple):
+    entry: Entry | None
+    """The current entry, if there is one."""
+    reason: str = ""
+    """Otherwise why there is none, as words that follow "the lock"."""
+
+
+class StaleLockError(InputError):
+    """The lock is missing, or does not hold what the profile now asks for."""
+
+    def __init__(self, profile: Profile, state: str, *, entry: Entry | None = None, fix: str | None = None) -> None:
+        """`state` is the words that follow "the lock"; `entry`, one that matches but is incomplete."""
+        fix = fix or "run `envgen lock`, with the same --route and --set"
+        super().__init__(f"the lock {state}", where=lock_path(profile), fix=fix)
+        self.state, self.entry = state, entry
+
+
+def lock_state(profile: Profile, store: Store) -> LockState:
+    """Whether the packages are current. Local sources are left to `standing_entry`."""
+    reason, stale_by_record = None, False
+    for entry in matching_entries(profile):
+        # An entry that records less cannot overrule a nearer one that shows a change.
+        if stale_by_record and not has_record(entry):
+            continue
+        stale = why_pip_is_stale(profile, entry, store)
+        if not stale:
+            return LockState(entry)
+        reason = reason or f"is out of date: {stale}"
+        stale_by_record |= has_record(entry)
+    return LockState(None, reason or _why_none_matches(profile))
+
+
+def _why_none_matches(profile: Profile) -> str:
+    entries = own_entries(profile)
+    if not entries:
+        return "does not exist"
+    if (profile.route, profile.platform, profile.overrides) in map(slot, entries):
+        return "does not match the profile"
+    return "does not match the profile: it has no entry for this route, platform and --set"
+
+
+def standing_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
+    """The entry that matches the profile and its local files. It may leave something unresolved.
+
+    Without `sources`, as for a toolchain, it does not matter what those are.
+    """
+    entry, reason = lock_state(profile, store)
+    if entry is None:
+        raise StaleLockError(profile, reason)
+    if sources and entry.sources:
+        _check_sources(profile, entry, store)
+    return entry
+
+
+def complete_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
+    """The same, with nothing unresolved: what `lock --check` and `--locked` ask for."""
+    entry = standing_entry(profile, store, sources=sources)
+    if gaps := [gap for gap in entry.unresolved if sources or not gap.startswith("source")]:
+        raise StaleLockError(profile, f"leaves {', '.join(gaps)} unresolved", entry=entry)
+    return entry
+
+
+def check_lock(profile: Profile, store: Store, as_of: str | None = None) -> LockState:
+    """`lock --check`: why `--locked` would refuse the lock. An entry that is only incomplete is given too."""
+    try:
+        entry = complete_entry(profile, store)
+    except StaleLockError as error:
+        return LockState(error.entry, error.state)
+    return LockState(entry) if as_of in (None, entry.as_of) else LockState(None, f"is not as of {as_of}")
+
+
+def _check_sources(profile: Profile, entry: Entry, store: Store) -> None:
+    from envgen.local.sources import check_stated_hash, source_hash
+
+    for pin in entry.sources:
+        locked = pin.sha256 or pin.commit
+        found = source_hash(profile, pin.name, store) if profile.sources[pin.name].path else locked
+        if found:
+            check_stated_hash(profile, pin.name, found)
+        if found != locked:
+            raise StaleLockError(profile, f"is out of date: source {pin.name} has changed")

@@ -1,0 +1,1 @@
+"""Resolving pip packages with uv."""

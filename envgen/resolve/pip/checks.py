@@ -1,0 +1,83 @@
+"""What is refused before and after pip packages are resolved, although the resolver has no objection."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from envgen.errors import InputError, MachineError, did_you_mean
+from envgen.lock.entry import Package
+from envgen.lock.hashes import applying, marker_holds, stated_hashes
+from envgen.lock.wheelhouse import local_path
+from envgen.profile.keys import Profile
+from envgen.profile.specs import pinned_version, pip_location, pip_name
+from envgen.resolve.pip.owners import Owners
+
+
+def check_places(profile: Profile) -> None:
+    """Refuse settings under which a package could come from another place than the one that was meant."""
+    for where in profile.overruled_indexes:
+        cause = f"this --index-url differs from the one at {profile.where('index_url')}"
+        raise InputError(cause, where=where, fix="keep one, and give the other with --extra-index-url")
+    for place in profile.find_links:
+        if (path := local_path(place)) and not path.exists():
+            fix = "put it back, or take it out of `find_links`"
+            raise InputError(f"there is no directory {path}", where=profile.where("find_links", place), fix=fix)
+
+
+def check_hashed(profile: Profile, python: str, packages: Sequence[Package]) -> None:
+    """Each of `packages` must be pinned and have a stated hash, as in pip's hash-checking mode."""
+    stated = stated_hashes(profile, python)
+    specs = profile.pip + profile.constraints + profile.pip_hashes
+    specs = tuple(spec for spec in specs if marker_holds(spec, python, profile.platform))
+    pinned = {pip_name(spec) for spec in specs if pinned_version(spec) or pip_location(spec)}
+    lacking = [
+        one for one in packages if one.name not in pinned or not applying(stated, one.name, one.version, one.stage)
+    ]
+    if not lacking:
+        return
+    names = [package.name for package in lacking]
+    own_line = next((profile.where("pip", spec) for spec in profile.pip if pip_name(spec) in names), None)
+    cause = (
+        f"hashes are required (by --require-hashes or any --hash), and == or --hash is missing for {', '.join(names)}"
+    )
+    lines = "".join(f"\n    {one.name}=={one.version} --hash=sha256:{one.sha256}" for one in lacking)
+    where = own_line or profile.where("require_hashes", profile.require_hashes[0])
+    raise InputError(cause, where=where, fix=f"if you trust these files, state them:{lines}")
+
+
+def check_index_keys(owners: Owners, resolved: set[str]) -> None:
+    """A key of `pip_index` that names nothing leaves the package that was meant to the other indexes."""
+    profile = owners.profile
+    provided = [name for build in profile.builds.values() for name in build.provides]
+    known = resolved | set(map(pip_name, [*profile.pip, *profile.toolchain.pip, *provided]))
+    for name in sorted(profile.pip_index.keys() - known):
+        where = profile.where("pip_index", name)
+        hint = did_you_mean(name, resolved - profile.pip_index.keys())
+        inherited = os.path.abspath(where.rpartition(":")[0]) != profile.path
+        # Then it may serve another child or variant, unless it is near a name here and its own index denies it.
+        shared = inherited or len(profile.routes) > 1 or len(profile.platforms) > 1 or bool(profile.vars)
+        if not shared or (hint and owners.is_unknown_to_its_index(name)):
+            cause = f"pip_index names {name}, which is not among the pip packages"
+            raise InputError(cause, where=where, fix=hint or "remove it, or add the package to `pip`")
+
+
+def misspelt_index_key(profile: Profile, error: str) -> str | None:
+    """The fix, if a package that the resolver did not find is close to a key of `pip_index`."""
+    missing = set(re.findall(r"([\w.-]+) was not found", error)) - profile.pip_index.keys()
+    for name in sorted(profile.pip_index.keys() - set(map(pip_name, profile.pip))):
+        if hint := did_you_mean(name, missing):
+            return f"pip_index names {name}, at {profile.where('pip_index', name)}; {hint}"
+    return None
+
+
+def check_offline(owners: Owners, packages: Iterable[Package], previous: Iterable[Package]) -> None:
+    """Offline, uv takes an index whose page it has not kept for one that lacks the package, and goes to the next."""
+    if not owners.fetcher.offline or sum(index.is_remote for index in owners.indexes) < 2:
+        return
+    locked = {package.sha256 for package in previous}
+    for package in packages:
+        if package.sha256 not in locked and package.name not in owners.fetcher.own_indexes:
+            cause = f"cannot tell which of the indexes has {package.name}, as --offline is set"
+            raise MachineError(cause, fix="drop --offline, or name its index under `pip_index`")

@@ -1,1 +1,0 @@
-"""`envgen run`: a shell or a command in a profile's image."""

@@ -1,0 +1,1 @@
+"""Printing results and progress for people."""
