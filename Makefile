@@ -16,6 +16,7 @@ test-all: .venv/dev  ## Also the long real builds
 lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy --ignore-missing-imports envgen/dumper/check_dump.py profiles/parts templates examples
 

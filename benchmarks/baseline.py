@@ -7,8 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from envgen.data.tables import load_table
-from envgen.fetch.settings import conda_settings, default_conda_channel
+from envgen.data.platforms import platforms
+from envgen.fetch.settings import conda_settings
+from envgen.lock.channels import channel_url
 
 RECIPE = """\
 Stage0 += baseimage(image={base!r}, _distro="ubuntu")
@@ -26,8 +27,8 @@ def hpccm_command(directory: Path, base: str, *more: str) -> list[str]:
 def write_dockerfile(directory: Path, base: str, *more: str) -> None:
     """One change, in the baseline's favour: micromamba stands in for Miniconda, which only Anaconda's site has."""
     text = subprocess.run(hpccm_command(directory, base, *more), capture_output=True, text=True, check=True).stdout
-    channel = next(iter(conda_settings().mirrors), None) or default_conda_channel()
-    archive = load_table("micromamba", dict[str, str])["linux/amd64"].partition("#")[0]
+    channel = next(iter(conda_settings().mirrors), None) or channel_url()
+    archive = platforms()["linux/amd64"].micromamba.partition("#")[0]
     found = re.search(r"(?s)RUN mkdir -p /var/tmp && wget.*?conda install -y (.*?) &&.*?\.sh\n", text)
     if not found:
         raise SystemExit("this version of hpccm installs conda in a way that the benchmark does not know")

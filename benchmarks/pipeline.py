@@ -19,14 +19,20 @@ from pathlib import Path
 import docker
 
 from benchmarks.baseline import hpccm_command, write_dockerfile
-from envgen.api.session import Session
-from envgen.fetch.http import certificate_files
-from envgen.fetch.settings import CA_VARIABLES, pip_settings
+from envgen.engine.client import Engine
+from envgen.fetch.fetcher import Fetcher
+from envgen.fetch.settings import CA_VARIABLES, certificate_files, pip_settings
 from envgen.files.archives import bytes_entry, tar_bytes
-from envgen.layers.debian import own_base
-from envgen.layers.workshop import Workshop
+from envgen.image.plan import make_plan
+from envgen.layers.assemble import Assembler
+from envgen.layers.cache import LayerCache
+from envgen.local.files import local_files
 from envgen.profile import load_profile
-from envgen.resolve.update import entry_for_build
+from envgen.profile.keys import Profile
+from envgen.resolve.current import locked_entry
+from envgen.store import Store
+from envgen.store.records import Attempt
+from envgen.tasks.supervisor import supervise
 from tests.servers import wheel
 
 ENVGEN = str(Path(sys.executable).with_name("envgen"))
@@ -59,11 +65,19 @@ def medians(ours: Sequence[object], theirs: Sequence[object], runs: int) -> tupl
     return statistics.median(pair[0] for pair in times), statistics.median(pair[1] for pair in times)
 
 
+def debian_base(profile: Profile) -> str:
+    """The name of the base that envgen makes of the profile's locked Debian packages."""
+    store, engine = Store(), Engine()
+    fetcher, plan = Fetcher(profile, store), make_plan(profile, locked_entry(profile, store))
+    with local_files(profile, store) as files:
+        assembler = Assembler(plan, None, files, fetcher, engine, LayerCache(store, profile.platform, Attempt()))
+        return supervise(assembler.own_base, store, fetcher, engine)
+
+
 @contextmanager
 def new_base(client: docker.DockerClient) -> Iterator[str]:
     """gpu-dump's Debian base, with the host's CA and index and a random file, so that no layer above it is cached."""
-    session = Session(load_profile("gpu-dump"))
-    debian = session.run(lambda session: own_base(Workshop(session, entry_for_build(session, locked=True)))[1])
+    debian = debian_base(load_profile("gpu-dump"))
     pip = pip_settings()
     bundle = b"".join(Path(path).read_bytes() for path in certificate_files(pip.network))
     variables = dict.fromkeys([*CA_VARIABLES, "PIP_CERT", "MAMBA_SSL_VERIFY"], "/etc/ssl/certs/ca-certificates.crt")
@@ -125,7 +139,7 @@ def commands(directory: Path, client: docker.DockerClient) -> Iterator[Row]:
 
 
 def scaling(directory: Path, client: docker.DockerClient) -> Iterator[Row]:
-    parent = ROOT / "tests/profiles/small.yaml"
+    parent = ROOT / "tests/small/small.yaml"
 
     def profile(label: str, text: str) -> Path:
         (path := directory / f"{NAME}-{label}.yaml").write_text(f"extends: {parent}\n{text}")

@@ -1,125 +1,53 @@
 """Locked, reproducible container images that are proven to compute correctly.
 
 Each name of the Python API is imported when it is first used, since every command and every pytest run loads this file.
+`__init__.pyi` lists the same names for type checkers.
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "BuildError",
-    "CheckResult",
-    "CommandError",
-    "Completed",
-    "Container",
-    "DeviceChoice",
-    "Entry",
-    "EnvgenError",
-    "InputError",
-    "Listener",
-    "MachineError",
-    "Profile",
-    "Rendering",
-    "Report",
-    "Side",
-    "WorkflowOptions",
-    "bisect_profile",
-    "build_image",
-    "builtin_names",
-    "cache_info",
-    "create_bundle",
-    "diff_packages",
-    "examine_machine",
-    "explain_file",
-    "explain_text",
-    "github_workflow",
-    "listening",
-    "load_bundle",
-    "load_profile",
-    "lock_profile",
-    "make_sbom",
-    "open_container",
-    "prune_cache",
-    "pull_image",
-    "push_image",
-    "render_profile",
-    "verify_image",
-    "verify_python",
-    "write_reports",
-]
-
-# No name here may be a submodule's too (build, lock, verify), or importing that would replace it.
-_HOMES = {
-    "api.everything": (
-        "bisect_profile",
-        "build_image",
-        "create_bundle",
-        "diff_packages",
-        "examine_machine",
-        "load_bundle",
-        "lock_profile",
-        "make_sbom",
-        "open_container",
-        "pull_image",
-        "push_image",
-        "render_profile",
-        "verify_image",
-        "verify_python",
-        "write_reports",
-    ),
-    "inventory.prune": ("cache_info", "prune_cache"),
-    "explain": ("explain_file", "explain_text"),
-    "errors": ("BuildError", "EnvgenError", "InputError", "MachineError"),
-    "api.diff": ("Side",),
-    "lock.entry": ("Entry",),
-    "profile": ("Profile", "builtin_names", "load_profile"),
-    "progress": ("Listener", "listening"),
-    "render.formats": ("Rendering",),
-    "api.container": ("CommandError", "Completed", "Container"),
-    "verify.report": ("CheckResult", "Report"),
-    "verify.verdict": ("DeviceChoice",),
-    "render.workflow": ("WorkflowOptions", "github_workflow"),
+# No name here may be a submodule's too (lock, render, verify), or importing that would replace it.
+_NAMES_BY_MODULE = {
+    "api.bisect": ["bisect_profile"],
+    "api.build": ["build_image"],
+    "api.bundle": ["create_bundle", "load_bundle"],
+    "api.cache": ["cache_info", "prune_cache"],
+    "api.ci": ["github_workflow"],
+    "api.container": ["CommandError", "Completed", "Container", "open_container"],
+    "api.diff": ["Side", "diff_packages"],
+    "api.doctor": ["examine_machine"],
+    "api.dump": ["check_dump_config", "compare_dumps", "configure_dump", "export_dump", "list_dump"],
+    "api.explain": ["explain_file", "explain_text"],
+    "api.init": ["create_profile"],
+    "api.lock": ["check_lock", "lock_profile"],
+    "api.profiles": ["describe_profile", "make_schema", "show_profile"],
+    "api.pull": ["pull_image"],
+    "api.push": ["push_image"],
+    "api.render": ["render_profile"],
+    "api.run": ["run_command"],
+    "api.sbom": ["make_sbom"],
+    "api.verify": ["verify_image", "verify_profile", "verify_python", "write_reports"],
+    "errors": ["BuildError", "EnvgenError", "InputError", "MachineError"],
+    "host.devices": ["DeviceChoice"],
+    "lock.entry": ["Entry"],
+    "profile": ["Profile", "builtin_names", "load_profile"],
+    "progress": ["Listener", "listening"],
+    "render.formats": ["Rendering"],
+    "render.workflow": ["WorkflowOptions"],
+    "verify.report": ["CheckResult", "Report"],
 }
+_MODULES_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
-if TYPE_CHECKING:
-    from envgen.api.container import CommandError, Completed, Container
-    from envgen.api.diff import Side
-    from envgen.api.everything import (
-        bisect_profile,
-        build_image,
-        create_bundle,
-        diff_packages,
-        examine_machine,
-        load_bundle,
-        lock_profile,
-        make_sbom,
-        open_container,
-        pull_image,
-        push_image,
-        render_profile,
-        verify_image,
-        verify_python,
-        write_reports,
-    )
-    from envgen.errors import BuildError, EnvgenError, InputError, MachineError
-    from envgen.explain import explain_file, explain_text
-    from envgen.inventory.prune import cache_info, prune_cache
-    from envgen.lock.entry import Entry
-    from envgen.profile import Profile, builtin_names, load_profile
-    from envgen.progress import Listener, listening
-    from envgen.render.formats import Rendering
-    from envgen.render.workflow import WorkflowOptions, github_workflow
-    from envgen.verify.report import CheckResult, Report
-    from envgen.verify.verdict import DeviceChoice
-else:
+__all__ = sorted(_MODULES_BY_NAME)
 
-    def __getattr__(name):
-        for module, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(f"envgen.{module}"), name)
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES_BY_NAME:
         raise AttributeError(f"module 'envgen' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"envgen.{_MODULES_BY_NAME[name]}"), name)
 
-    def __dir__():
-        return sorted({*globals(), *__all__})
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

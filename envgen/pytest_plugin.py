@@ -60,7 +60,7 @@ def envgen_report(request: pytest.FixtureRequest) -> Report:
 @pytest.fixture
 def envgen_container(request: pytest.FixtureRequest) -> Iterator[Container]:
     """A running container of the profile's image, for this test alone. The image must not fail its checks."""
-    from envgen.api.everything import open_container
+    from envgen.api.container import open_container
     from envgen.errors import EnvgenError
 
     image = _image(request, wanted := _wanted(request))
@@ -113,15 +113,13 @@ def _image(request: pytest.FixtureRequest, wanted: _Wanted) -> _Image:
 
 
 def _prepare(config: pytest.Config, name: str, directory: Path, wanted: _Wanted) -> _Image | str:
-    from envgen.api.everything import build_image, verify_image
-    from envgen.api.session import Session
-    from envgen.api.verify import verify_own_image
+    from envgen.api.build import build_image
+    from envgen.api.verify import verify_image
     from envgen.errors import BuildError, EnvgenError
     from envgen.inventory.lookup import NotBuiltError
     from envgen.profile.load import find_profile, load_profile
     from envgen.progress import listening
     from envgen.terminal.progress import Lines
-    from envgen.verify.verdict import DeviceChoice
 
     overrides = {key: str(value) for key, value in (wanted.set or {}).items()}
     try:
@@ -130,8 +128,7 @@ def _prepare(config: pytest.Config, name: str, directory: Path, wanted: _Wanted)
             if reference := config.getoption("envgen_image"):
                 return _Image(profile, verify_image(profile, reference))
             with suppress(NotBuiltError):  # one that was pulled or loaded will do
-                found = Session(profile).run(lambda session: verify_own_image(session, DeviceChoice(), reuse=True))
-                return _Image(profile, found)
+                return _Image(profile, verify_image(profile, reuse=True))
             return _Image(profile, build_image(profile, locked=config.getoption("envgen_locked")))
     except EnvgenError as error:
         return f"{error}\n  full log: {error.log}" if isinstance(error, BuildError) and error.log else str(error)

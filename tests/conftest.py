@@ -1,10 +1,12 @@
 import contextlib
+import socket
 
 import docker
 import pytest
 from hypothesis import settings
 
 from tests.servers import serving
+from tests.source_fixtures import profile_of, server, source_tools  # noqa: F401
 from tests.support import PREFIX, SMALL, missing, report_of, small_profile
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -60,5 +62,20 @@ def small(engine, tmp_path_factory):
 
 @pytest.fixture
 def mirror():
-    with serving() as server:
-        yield server
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def no_configured_registry(tmp_path_factory, monkeypatch):
+    (path := tmp_path_factory.getbasetemp() / "empty-config.yaml").touch()
+    monkeypatch.setenv("ENVGEN_CONFIG", str(path))
+    monkeypatch.delenv("ENVGEN_REGISTRY", raising=False)
+
+
+@pytest.fixture
+def dead_port():
+    """A port on loopback that is ours, and refuses connections."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unused.getsockname()[1]}"

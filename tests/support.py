@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 _SCRATCH = tempfile.TemporaryDirectory(prefix="envgen-tests-")
-SMALL = Path(shutil.copytree(ROOT / "tests/profiles", Path(_SCRATCH.name, "profiles"))) / "small.yaml"
+SMALL = Path(shutil.copytree(ROOT / "tests/small", Path(_SCRATCH.name, "profiles"))) / "small.yaml"
 """A copy, so that the `engine` fixture can bring its lock up to date when Debian has withdrawn a package."""
 PREFIX = f"test-{os.urandom(3).hex()}-"
 """Starts the name of every profile and image that this run of the tests makes."""
@@ -70,7 +70,7 @@ def output_of(engine, image, *command, **options):
 
 
 def small_profile(directory, text="", name=None):
-    """A profile that extends tests/profiles/small.yaml, so that it shares that one's locked base and Python.
+    """A profile that extends tests/small/small.yaml, so that it shares that one's locked base and Python.
 
     Its name, and so its tag, is unique. The `engine` fixture removes the tag when the tests end.
     """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
@@ -10,24 +11,32 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.api.build import BuildOptions, make_image, reusable_image
-from envgen.api.session import Session
+from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
+from envgen.assembly.make import ImageMaker
+from envgen.assembly.method import Method
+from envgen.engine.bases import BaseReader
+from envgen.engine.client import Engine
 from envgen.errors import BuildError, InputError, did_you_mean
-from envgen.fetch.sources import require_supplied
-from envgen.inventory.variants import Attempt
+from envgen.fetch.fetcher import Fetcher
+from envgen.host.devices import DeviceChoice
+from envgen.inventory.lookup import ImageFinder
 from envgen.local.files import local_files
+from envgen.local.sources import require_supplied
 from envgen.lock.changes import Change, changes
 from envgen.lock.entry import Entry, Package
 from envgen.lock.file import related_entries
 from envgen.profile.keys import Profile
-from envgen.resolve.entry import resolve
-from envgen.resolve.update import pin_sources
+from envgen.resolve.entry import Resolver
 from envgen.resolve.versions import dates_between, package_kind, versions_between, with_version
 from envgen.store import Store
+from envgen.store.records import Attempt
+from envgen.tasks.supervisor import supervise
 from envgen.verify.report import Report
-from envgen.verify.verdict import DeviceChoice, verdict
+from envgen.verify.verdict import verdict
 
 Status = Literal["good", "bad", "skipped"]
+Result = Report | InputError | BuildError
+"""A verdict, or why a variant could not be resolved or built."""
 
 
 class Trial(Struct, frozen=True):
@@ -68,24 +77,25 @@ def search(count: int, judge: Callable[[int], Status]) -> tuple[int, int]:
                 skipped.add(number)
 
 
-def bisect(
-    profile: Profile,
+def bisect_profile(
+    profile: ProfileLike,
+    *,
     good: str,
     bad: str,
-    *,
     package: str | None = None,
     checks: Sequence[str] = (),
-    devices: DeviceChoice | None = None,
-    store: Store | None = None,
+    devices: DeviceChoice = ALL_DEVICES,
 ) -> Bisection:
-    """Search the versions of `package`, or with none the `as_of` dates. The profile's lock and tag stay as they are."""
-    profile, package = _with_checks(profile, checks), None if package == "as_of" else package
-    if not profile.platform.startswith("linux/"):
+    """`envgen bisect`: over the versions of `package`, or with none over `as_of` dates. The lock and the tag stay."""
+    store = Store()
+    profile = _with_checks(trusted_profile(profile, store), checks)
+    package = None if package == "as_of" else package
+    if not profile.runs_on.is_linux:
         raise InputError("only Linux profiles can be bisected", where=profile.path)
     require_supplied(profile)
     if package:
-        kind, name = package_kind(profile, package), package
-        values = Session(profile, store=store).run(lambda one: versions_between(one.fetcher, kind, name, good, bad))
+        kind = package_kind(profile, package)
+        values = _published_versions(profile, store, kind, package, good, bad)
     else:
         values = dates_between(good, bad)
     if len(values) < 2:
@@ -94,22 +104,32 @@ def bisect(
     def variant(value: str) -> Profile:
         return with_version(profile, kind, package, value) if package else replace(profile, as_of=value)
 
-    bench = _Bench(variant, package or "as_of", devices or DeviceChoice(), store)
+    trials = _Trials(variant, package or "as_of", devices, store)
     try:
-        bench.judge_ends(values[0], values[-1])
-        low, high = search(len(values), lambda number: bench.judge(values[number]))
+        trials.judge_ends(values[0], values[-1])
+        low, high = search(len(values), lambda number: trials.judge(values[number]))
     finally:
-        bench.remove_images()
+        trials.remove_images()
     return Bisection(
         profile=profile.name,
         package=package,
-        checks=tuple(dict.fromkeys(name for name, _ in bench.watched)),
+        checks=tuple(dict.fromkeys(name for name, _ in trials.watched)),
         last_good=values[low],
         first_bad=values[high],
         untested=tuple(values[low + 1 : high]),
-        changes=tuple(changes(bench.entries[values[low]], bench.entries[values[high]])),
-        trials=tuple(bench.trials),
+        changes=tuple(changes(trials.entries[values[low]], trials.entries[values[high]])),
+        trials=tuple(trials.done),
     )
+
+
+def _published_versions(profile: Profile, store: Store, kind: str, name: str, good: str, bad: str) -> list[str]:
+    fetcher = Fetcher(profile, store)
+
+    def work() -> list[str]:
+        store.block_pruning()
+        return versions_between(fetcher, kind, name, good, bad)
+
+    return supervise(work, store, fetcher)
 
 
 def _with_checks(profile: Profile, names: Sequence[str]) -> Profile:
@@ -122,17 +142,15 @@ def _with_checks(profile: Profile, names: Sequence[str]) -> Profile:
     return replace(profile, checks=tuple(check for check in profile.checks if not names or check.title in names))
 
 
-class _Bench:
+class _Trials:
     """Builds and verifies one variant of the profile after another."""
 
-    def __init__(
-        self, variant: Callable[[str], Profile], subject: str, devices: DeviceChoice, store: Store | None
-    ) -> None:
+    def __init__(self, variant: Callable[[str], Profile], subject: str, devices: DeviceChoice, store: Store) -> None:
         self._variant, self._subject, self._devices, self._store = variant, subject, devices, store
-        self._results: dict[tuple[Package, ...], Report | InputError | BuildError] = {}
+        self._results: dict[tuple[Package, ...], Result] = {}
         self._made: list[str] = []
         self.entries: dict[str, Entry] = {}
-        self.trials: list[Trial] = []
+        self.done: list[Trial] = []
         self.watched: list[tuple[str, str]] = []
 
     def judge_ends(self, good: str, bad: str) -> None:
@@ -156,12 +174,13 @@ class _Bench:
         return self._record(value, self._try(value))
 
     def remove_images(self) -> None:
-        def work(session: Session) -> None:
-            for image in self._made:
-                session.engine.remove_image(image)
+        engine = Engine()
 
-        if self._made:
-            Session(store=self._store).run(work)
+        def work() -> None:
+            for image in self._made:
+                engine.remove_if_unnamed(image)
+
+        supervise(work, engine)
 
     def _end(self, value: str, flag: str) -> Report:
         if isinstance(result := self._try(value), Report):
@@ -169,7 +188,7 @@ class _Bench:
         result.cause = f"{flag} {value} cannot be tested: {result.cause}"
         raise result
 
-    def _record(self, value: str, result: Report | InputError | BuildError) -> Status:
+    def _record(self, value: str, result: Result) -> Status:
         if isinstance(result, Report):
             rows = [check for check in result.checks if (check.name, check.device) in self.watched]
             if failed := next((row for row in rows if row.status == "failed"), None):
@@ -180,30 +199,42 @@ class _Bench:
                 trial = Trial(value, "good")
         else:
             trial = Trial(value, "skipped", " ".join(result.cause.split())[:300])
-        self.trials.append(trial)
+        self.done.append(trial)
         progress.note(f"{self._subject} {value}: {trial.status}" + (f" ({trial.reason})" if trial.reason else ""))
         return trial.status
 
-    def _try(self, value: str) -> Report | InputError | BuildError:
+    def _try(self, value: str) -> Result:
         """A fault of the machine's, such as a lost network, says nothing about a version, so that one is raised."""
         progress.note(f"trying {self._subject} {value}")
+        profile, engine = self._variant(value), Engine()
+        fetcher = Fetcher(profile, self._store)
         try:
-            return Session(self._variant(value), store=self._store).run(lambda session: self._verify(session, value))
+            return supervise(partial(self._verify, value, profile, fetcher, engine), self._store, fetcher, engine)
         except (InputError, BuildError) as error:
             return error
 
-    def _verify(self, session: Session, value: str) -> Report | InputError | BuildError:
-        session.hold_store()
+    def _verify(self, value: str, profile: Profile, fetcher: Fetcher, engine: Engine) -> Result:
+        store = self._store
+        store.block_pruning()
+        read_base = BaseReader(profile, store, engine, offline=False).read
+        resolver = Resolver(profile, fetcher, read_base)
         # The first entry comes first, so that everything else stays where it is for as long as it fits.
-        related = [*list(self.entries.values())[:1], *related_entries(session.profile)]
-        self.entries[value] = entry = pin_sources(session, resolve(session, related), needed=True)
-        if entry.packages not in self._results:  # most days change nothing
-            options = BuildOptions(locked=True)
-            try:
-                with local_files(session.profile, session.store) as files:
-                    if not (image := reusable_image(session, entry, options, files)):
-                        self._made.append(image := make_image(session, entry, options, files, Attempt())[0])
-                self._results[entry.packages] = verdict(session, image, self._devices, reuse=False)
-            except (InputError, BuildError) as error:
-                self._results[entry.packages] = error
-        return self._results[entry.packages]
+        related = [*list(self.entries.values())[:1], *related_entries(profile)]
+        entry = resolver.pin_sources(resolver.resolve(related), needed=True)
+        self.entries[value] = entry
+        if entry.packages in self._results:  # most days change nothing
+            return self._results[entry.packages]
+        result: Result
+        try:
+            with local_files(profile, store) as files:
+                image = ImageFinder(profile, files, store, engine).reusable(entry)
+                if image is None:
+                    image = (
+                        ImageMaker(profile, files, fetcher, engine, read_base).make(entry, Method(), Attempt()).image
+                    )
+                    self._made.append(image)
+            result = verdict(profile, image, store, engine, self._devices, reuse=False)
+        except (InputError, BuildError) as error:
+            result = error
+        self._results[entry.packages] = result
+        return result

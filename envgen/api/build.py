@@ -1,43 +1,55 @@
-"""`envgen build`: lock if needed; reuse, pull or make the image; verify it; and only then tag it."""
+"""`envgen build`: lock if needed; reuse, pull or make the image; verify it; and only then tag it.
+
+What only makes or pulls an image is imported when that is needed, so that a build with nothing to do ends quickly.
+"""
 
 from __future__ import annotations
 
-import re
 from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.api.session import Session
-from envgen.assembly.log import BuildLog
-from envgen.errors import BuildError, InputError, MachineError, did_you_mean
-from envgen.image.identity import image_files, image_key
-from envgen.inventory.lookup import remember_image
-from envgen.inventory.tidy import drop_superseded, empty_bin
-from envgen.inventory.variants import Attempt, accept, note_attempt
+from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
+from envgen.assembly.method import Method
+from envgen.engine.bases import BaseReader
+from envgen.engine.client import Engine
+from envgen.errors import BuildError, InputError, did_you_mean
+from envgen.fetch.fetcher import Fetcher
+from envgen.host.devices import DeviceChoice
+from envgen.image import layout
+from envgen.image.identity import image_files
+from envgen.image.names import check_tag
+from envgen.inventory.lookup import ImageFinder
+from envgen.inventory.tidy import drop_superseded, remove_discarded
+from envgen.inventory.variants import Builds
 from envgen.layers.depth import check_profile_depth
-from envgen.local.files import FilesChanged, LocalFiles, local_files, say_left_out
+from envgen.local.files import LocalFiles, say_left_out
 from envgen.local.selection import Selection
+from envgen.local.sources import require_supplied
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.registry.address import Registry, find_registry
-from envgen.resolve.update import entry_for_build, follow_debian, fresh_entry
-from envgen.store import DamagedBlobError, Store
-from envgen.verify.report import Report, make_report
-from envgen.verify.verdict import DeviceChoice, verdict
+from envgen.resolve.current import lock_state, locked_entry
+from envgen.resolve.entry import Resolver
+from envgen.resolve.update import complete_lock, replacing_withdrawn
+from envgen.store import Store
+from envgen.store.directory import blob_path
+from envgen.store.log import BuildLog
+from envgen.store.records import Attempt
+from envgen.tasks.supervisor import supervise
+from envgen.verify.report import CheckResult, Difference, Report, make_report
+from envgen.verify.verdict import verdict
 
-TARGETS = ("packages", "toolchain", "final")
-
-_REFERENCE = re.compile(
-    r"([\w.-]+(:\d+)?/)?[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*(:\w[\w.-]{0,127})?",
-    re.ASCII,
-)
-_MOST_REPAIRS = 100
+if TYPE_CHECKING:
+    from envgen.assembly.make import Made
 
 
 class BuildOptions(Struct, frozen=True, kw_only=True):
-    """The flags of `envgen build`."""
+    """The flags of `envgen build`. One that cannot be right is refused at once."""
 
     tag: str | None = None
     target: str = "final"
@@ -48,197 +60,241 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     verify: bool = True
     check_reproducible: bool = False
     jobs: int | None = None
-    devices: DeviceChoice = DeviceChoice()
     registry: str | None = None
     """Where to look for a prebuilt image, instead of the configured registry."""
     pull: bool = True
+    devices: DeviceChoice = ALL_DEVICES
+
+    def __post_init__(self) -> None:
+        if self.target not in layout.TARGETS:
+            fix = did_you_mean(self.target, layout.TARGETS) or f"use one of: {', '.join(layout.TARGETS)}"
+            raise InputError(f"there is no stage {self.target!r}", where="--target", fix=fix)
+        check_tag(self.tag)
+        self.source_registry()
+        if self.plain and self.offline:
+            raise InputError("--plain downloads inside the build, so it cannot be --offline", fix="drop one of the two")
+        if self.plain and self.check_reproducible:
+            raise InputError("--plain promises the same packages, but not the same bytes", fix="drop one of the two")
+
+    @property
+    def method(self) -> Method:
+        return Method(target=self.target, plain=self.plain, no_cache=self.no_cache, jobs=self.jobs)
+
+    def source_registry(self) -> Registry | None:
+        """Where to pull from. Only final images are published, and the other flags all ask for work on this machine."""
+        is_local = self.plain or self.no_cache or self.offline or self.target != "final"
+        return find_registry(self.registry) if self.pull and not is_local else None
 
 
-def build_profile(profile: Profile, options: BuildOptions, store: Store | None = None) -> Report:
-    """Build the image and judge it. It gets its tag unless a check failed."""
-    check_options(options)
-    session = Session(profile, offline=options.offline, store=store)
-    log = BuildLog(session.store, profile.repository)
+def build_image(
+    profile: ProfileLike,
+    *,
+    tag: str | None = None,
+    target: str = "final",
+    plain: bool = False,
+    locked: bool = False,
+    offline: bool = False,
+    no_cache: bool = False,
+    verify: bool = True,
+    check_reproducible: bool = False,
+    jobs: int | None = None,
+    registry: str | None = None,
+    pull: bool = True,
+    devices: DeviceChoice = ALL_DEVICES,
+) -> Report:
+    """`envgen build`: lock if needed, fetch, build and verify. An image that fails a check does not get the tag."""
+    options = BuildOptions(
+        tag=tag,
+        target=target,
+        plain=plain,
+        locked=locked,
+        offline=offline,
+        no_cache=no_cache,
+        verify=verify,
+        check_reproducible=check_reproducible,
+        jobs=jobs,
+        registry=registry,
+        pull=pull,
+        devices=devices,
+    )
+    return build_with_options(profile, options)
+
+
+def build_with_options(profile: ProfileLike, options: BuildOptions) -> Report:
+    """`build_image`, with its keywords in one value."""
+    store, engine = Store(), Engine()
+    loaded = trusted_profile(profile, store)
+    fetcher = Fetcher(loaded, store, offline=options.offline)
+    log = BuildLog(store, loaded.repository)
     try:
         with progress.listening(log):
-            return session.run(lambda session: _build(session, options))
+            return supervise(_Build(loaded, options, store, engine, fetcher).run, store, fetcher, engine)
     except BuildError as error:
         error.log = log.close()
         raise
     finally:
         log.close()
-        empty_bin(session.store)
+        remove_discarded(store)
 
 
-def check_options(options: BuildOptions) -> None:
-    if options.target not in TARGETS:
-        fix = did_you_mean(options.target, TARGETS) or f"use one of: {', '.join(TARGETS)}"
-        raise InputError(f"there is no stage {options.target!r}", where="--target", fix=fix)
-    check_tag(options.tag)
-    _registry(options)
-    if options.plain and options.offline:
-        raise InputError("--plain downloads inside the build, so it cannot be --offline", fix="drop one of the two")
-    if options.plain and options.check_reproducible:
-        raise InputError("--plain promises the same packages, but not the same bytes", fix="drop one of the two")
+class _Build:
+    """One run of the command."""
 
+    def __init__(self, profile: Profile, options: BuildOptions, store: Store, engine: Engine, fetcher: Fetcher) -> None:
+        self.profile = profile
+        self.options = options
+        self.store = store
+        self.engine = engine
+        self.fetcher = fetcher
+        self.is_final = options.target == "final"
+        self.read_base = BaseReader(profile, store, engine, offline=options.offline).read
+        self.resolver = Resolver(profile, fetcher, self.read_base)
+        self.builds = Builds(profile, store, engine, options.target)
+        self.until_tagged = ExitStack()
+        self.files = LocalFiles(profile, store, self.until_tagged)
+        self.finder = ImageFinder(profile, self.files, store, engine)
 
-def check_tag(tag: str | None) -> None:
-    if tag is not None and (len(tag) > 255 or not _REFERENCE.fullmatch(tag)):
-        raise InputError(f"{tag!r} is not an image name", where="--tag", fix="write NAME:TAG in lower case")
+    def run(self) -> Report:
+        profile, options = self.profile, self.options
+        self.engine.remove_abandoned_containers()
+        self.store.block_pruning()
+        if not profile.runs_on.is_linux:
+            return self._on_windows()
+        check_profile_depth(self.engine, profile, options.target)
+        with self.until_tagged:
+            if self.is_final:
+                say_left_out(self._selections())
+            image = self._obtain()
+            tag = options.tag or (profile.tag if self.is_final else f"envgen/{profile.repository}:{options.target}")
+            report = self.builds.accept(self._judge(image), tag)
+            if options.check_reproducible and report.ok:
+                report = replace(report, differences=self._differences(image))
+        drop_superseded(self.builds, self.store, self.engine)
+        return report
 
+    def _selections(self) -> list[Selection]:
+        """Every local file and directory that goes into the image."""
+        paths = [source.path for source in self.profile.sources.values() if source.path]
+        sources = [Selection(path, self.profile, source=True) for path in paths]
+        return [*map(self.files.selection, image_files(self.profile)), *sources]
 
-def _registry(options: BuildOptions) -> Registry | None:
-    """Only final images are published, and the other flags all ask for work on this machine."""
-    local = options.plain or options.no_cache or options.offline or options.target != "final"
-    return find_registry(options.registry) if options.pull and not local else None
+    def _obtain(self) -> str:
+        """The image's ID, by the cheapest way: it is here already, the registry has it, or it is made."""
+        profile, options = self.profile, self.options
+        registry = options.source_registry()
+        current = lock_state(profile, self.store).entry
+        is_settled = current is not None and not (self.is_final and current.unresolved)
+        if not is_settled:
+            _warn_about_host(profile)
+        if registry and not is_settled and not options.locked:
+            if current is None:
+                require_supplied(profile)
+                current = complete_lock(profile, self.store, self.resolver, sources=False)
+            # Asked before the sources are: whoever pulls may be unable to reach them at all.
+            if current.unresolved:
+                if image := self._pulled(registry, current):
+                    return image
+                registry = None
+        if self.is_final:
+            require_supplied(profile)
+        entry = self._entry()
+        if not (options.plain or options.no_cache) and (image := self.finder.reusable(entry, options.target)):
+            self.builds.note(Attempt(image=image))
+            return image
+        if is_settled:
+            _warn_about_host(profile)
+        if registry and (image := self._pulled(registry, entry)):
+            return image
+        return self._made(entry)
 
+    def _entry(self) -> Entry:
+        if self.options.locked:
+            return locked_entry(self.profile, self.store, sources=self.is_final)
+        return complete_lock(self.profile, self.store, self.resolver, sources=self.is_final)
 
-def _build(session: Session, options: BuildOptions) -> Report:
-    profile, engine, final = session.profile, session.engine, options.target == "final"
-    engine.sweep()
-    if not profile.platform.startswith("linux/"):
-        from envgen.assembly.windows import build_windows
+    def _pulled(self, registry: Registry, entry: Entry) -> str | None:
+        from envgen.engine.registry import NoMatchError, RegistryError
+        from envgen.registry.matching import matching_image
 
-        return build_windows(session, options)
-    check_profile_depth(engine, profile, options.target)
-    session.hold_store()
-    with ExitStack() as stack:
-        files = stack.enter_context(local_files(profile, session.store))
-        say_left_out(selections(profile, files) if final else ())
-        image = _obtain(session, options, files, stack)
-        if options.verify and final:
-            report = verdict(session, image, options.devices, reuse=not options.no_cache, network=not options.offline)
-        else:
-            report = make_report(profile.name, image, ())
-        tag = options.tag or (profile.tag if final else profile.tag.replace(":latest", f":{options.target}"))
-        report = accept(session, report, tag, options.target)
-        if options.check_reproducible and report.ok:
-            from envgen.assembly.reproducible import differences
-
-            found = differences(session, image, lambda: _made_again(session, options, files))
-            report = replace(report, differences=found)
-    drop_superseded(session, options.target)
-    return report
-
-
-def selections(profile: Profile, files: LocalFiles) -> list[Selection]:
-    """Every local file and directory that goes into the image."""
-    sources = [Selection(source.path, profile, source=True) for source in profile.sources.values() if source.path]
-    return [*map(files.selection, image_files(profile)), *sources]
-
-
-def _made_again(session: Session, options: BuildOptions, files: LocalFiles) -> str:
-    entry = entry_for_build(session, locked=True, sources=options.target == "final")
-    return make_image(session, entry, replace(options, no_cache=True, locked=True), files, Attempt())[0]
-
-
-def _obtain(session: Session, options: BuildOptions, files: LocalFiles, pulls: ExitStack) -> str:
-    """The image's ID, by the cheapest way: it is here already, the registry has it, or it is made."""
-    profile, registry, final = session.profile, _registry(options), options.target == "final"
-    known = fresh_entry(session)
-    settled = known is not None and not (final and known.unresolved)
-    if not settled:
-        _warn_about_host(session)
-    if registry and not settled and not options.locked:
-        if known is None:
-            _require_supplied(profile)
-            known = entry_for_build(session, locked=False, sources=False)
-        # Asked before the sources are: whoever pulls may be unable to reach them at all.
-        if known.unresolved:
-            if image := _pulled(session, registry, known, files, pulls):
-                return image
-            registry = None
-    if final:
-        _require_supplied(profile)
-    entry = entry_for_build(session, locked=options.locked, sources=final)
-    if image := reusable_image(session, entry, options, files):
-        note_attempt(session, Attempt(image=image), options.target)
-        return image
-    if settled:
-        _warn_about_host(session)
-    return (registry and _pulled(session, registry, entry, files, pulls)) or _made(session, entry, options, files)
-
-
-def _made(session: Session, entry: Entry, options: BuildOptions, files: LocalFiles) -> str:
-    """Make the image, and note what that left in the store and the engine, whether or not it succeeds."""
-    local = [pin.sha256 for pin in entry.sources if session.profile.sources[pin.name].path]
-    attempt = Attempt(files={f"blobs/{sha256}" for sha256 in local})
-    try:
-        image, key = make_image(session, entry, options, files, attempt)
-    except BuildError:
-        note_attempt(session, attempt, options.target)
-        drop_superseded(session, options.target)
-        raise
-    attempt.image = image
-    attempt.files |= remember_image(session, image, files, key=None if options.plain else key)
-    note_attempt(session, attempt, options.target)
-    return image
-
-
-def _warn_about_host(session: Session) -> None:
-    from envgen.doctor import warn_about_host
-
-    warn_about_host(session)
-
-
-def _require_supplied(profile: Profile) -> None:
-    if profile.sources:
-        from envgen.fetch.sources import require_supplied
-
-        require_supplied(profile)
-
-
-def _pulled(session: Session, registry: Registry, entry: Entry, files: LocalFiles, pulls: ExitStack) -> str | None:
-    from envgen.api.pull import matching_image
-    from envgen.engine.registry import NoMatchError, RegistryError
-
-    try:
-        match = pulls.enter_context(matching_image(session, registry, entry, files))
-    except NoMatchError:
-        progress.note(f"{registry} has no matching image of {session.profile.name}, so it is built here")
-    except RegistryError as error:
-        progress.warn(f"{error}\n  building it here instead")
-    else:
-        progress.note(f"pulled {match.reference} instead of building")
-        return match.image
-    return None
-
-
-def reusable_image(session: Session, entry: Entry, options: BuildOptions, files: LocalFiles) -> str | None:
-    """The image that this store records for these inputs, if the engine still has it."""
-    if options.plain or options.no_cache:
-        return None
-    image = session.store.recall("built", image_key(session.profile, entry, files, options.target), str)
-    return image if image and session.engine.inspect(image) else None
-
-
-def make_image(
-    session: Session, entry: Entry, options: BuildOptions, files: LocalFiles, attempt: Attempt
-) -> tuple[str, str]:
-    """Build the image of `entry`, untagged and unverified. Gives its ID, and the hash of its inputs."""
-    from envgen.fetch.fetcher import GoneError
-    from envgen.layers.assemble import assemble
-    from envgen.layers.workshop import Workshop
-
-    if session.engine.info.get("OSType") != "linux":
-        raise MachineError("the engine runs Windows containers", fix="switch Docker to Linux containers")
-    may_follow, repairs = not options.locked, 0
-    while True:
-        shop = Workshop(session, entry, files, attempt, no_cache=options.no_cache)
-        key = image_key(session.profile, entry, files, options.target)
+        pulling = matching_image(self.profile, entry, self.files, registry, self.store, self.engine)
         try:
-            if options.plain:
-                from envgen.assembly.plain import build_plain
+            match = self.until_tagged.enter_context(pulling)
+        except NoMatchError:
+            progress.note(f"{registry} has no matching image of {self.profile.name}, so it is built here")
+        except RegistryError as error:
+            progress.warn(f"{error}\n  building it here instead")
+        else:
+            progress.note(f"pulled {match.reference} instead of building")
+            return match.image
+        return None
 
-                return session.store.own_image(build_plain(shop, key, options.target, options.jobs)), key
-            return assemble(shop, key, options.target, options.jobs), key
-        except FilesChanged:
-            progress.note("a local file has changed since the build began; going on with it as it is now")
-        except DamagedBlobError:
-            if (repairs := repairs + 1) > _MOST_REPAIRS:
-                raise
-        except GoneError as error:
-            if not may_follow:
-                raise
-            progress.warn(f"{error.cause.splitlines()[0]}, which Debian has withdrawn; resolving its packages again")
-            entry, may_follow = follow_debian(session, entry), False
+    def _made(self, entry: Entry) -> str:
+        """Make the image, and note what that left in the store and the engine, whether or not it succeeds."""
+        local = [pin.sha256 for pin in entry.sources if pin.sha256 and self.profile.sources[pin.name].path]
+        attempt = Attempt(files=set(map(blob_path, local)))
+        make = partial(self._make, method=self.options.method, attempt=attempt)
+        try:
+            if self.options.locked:
+                made = make(entry)
+            else:
+                made = replacing_withdrawn(make, entry, self.profile, self.store, self.resolver)
+        except BuildError:
+            self.builds.note(attempt)
+            drop_superseded(self.builds, self.store, self.engine)
+            raise
+        attempt.image = made.image
+        attempt.files |= self.finder.remember(made.image, key=None if self.options.plain else made.key)
+        self.builds.note(attempt)
+        return made.image
+
+    def _make(self, entry: Entry, method: Method, attempt: Attempt) -> Made:
+        from envgen.assembly.make import ImageMaker
+
+        maker = ImageMaker(self.profile, self.files, self.fetcher, self.engine, self.read_base)
+        return maker.make(entry, method, attempt)
+
+    def _judge(self, image: str) -> Report:
+        profile, options = self.profile, self.options
+        if not options.verify or not self.is_final:
+            return make_report(profile.name, image, ())
+        reuse, network = not options.no_cache, not options.offline
+        return verdict(profile, image, self.store, self.engine, options.devices, reuse=reuse, network=network)
+
+    def _differences(self, image: str) -> tuple[Difference, ...]:
+        from envgen.assembly.reproducible import differences
+
+        progress.note("building again from nothing, to compare")
+        entry = locked_entry(self.profile, self.store, sources=self.is_final)
+        again = self._make(entry, replace(self.options.method, no_cache=True), Attempt()).image
+        try:
+            return differences(image, again, self.store, self.engine)
+        finally:
+            if again != image:
+                self.engine.remove_if_unnamed(again)
+
+    def _on_windows(self) -> Report:
+        """The image is tagged but unverified: its checks are for the host, where the wheels are installed."""
+        from envgen.assembly.windows import copy_wheels, make_windows_image, require_windows_engine
+        from envgen.profile.windows import check_windows_profile
+
+        profile, options = self.profile, self.options
+        require_windows_engine(self.engine)
+        if options.offline or not self.is_final:
+            flag = "--offline" if options.offline else "--target"
+            raise InputError("a Windows build is one stage, which downloads for itself", where=flag, fix=f"drop {flag}")
+        check_windows_profile(profile)
+        require_supplied(profile)
+        image = make_windows_image(profile, self._entry(), options.method, self.store, self.engine)
+        tag = options.tag or profile.tag
+        self.engine.tag(image, tag)  # first, so that hours of work outlast a failure to copy
+        if any(build.wheels for build in profile.builds.values()):
+            copy_wheels(image, self.store, self.engine)
+        why = "a Windows profile is checked on the host: install what it built, and run `envgen verify --python PATH`"
+        checks = [CheckResult(name=check.title, status="skipped", reason=why) for check in profile.checks]
+        return replace(make_report(profile.name, image, checks if options.verify else ()), tag=tag)
+
+
+def _warn_about_host(profile: Profile) -> None:
+    from envgen.doctor.examine import warn_about_host
+
+    warn_about_host(profile)

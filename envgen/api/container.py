@@ -5,27 +5,22 @@ from __future__ import annotations
 import posixpath
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
-from docker.errors import NotFound
-
-from envgen.api.session import Session
-from envgen.engine.access import with_gpu_fallback
-from envgen.engine.steps import container_files
+from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
+from envgen.engine.client import Engine
+from envgen.engine.idle import IdleContainer, start_idle
 from envgen.errors import EnvgenError, InputError
-from envgen.files.archives import Entry, bytes_entry, path_entries, tar_bytes
+from envgen.files.archives import TarEntry, bytes_entry, path_entries, tar_bytes
+from envgen.host.devices import DeviceChoice
+from envgen.host.mounts import profile_mounts
 from envgen.image import layout
 from envgen.inventory.lookup import image_to_run
-from envgen.verify.container import start_container
-from envgen.verify.verdict import DeviceChoice, device_access
-
-if TYPE_CHECKING:
-    from testcontainers.core.container import DockerContainer
-
-    from envgen.host.devices import Access
+from envgen.store import Store
+from envgen.text.wording import quoted_lines
+from envgen.verify.devices import device_access
 
 
 @dataclass(frozen=True)
@@ -40,21 +35,22 @@ class CommandError(EnvgenError):
 
     def __init__(self, cause: str, result: Completed) -> None:
         lines = (result.stdout + result.stderr).splitlines()[-30:]
-        super().__init__(cause + "".join(f"\n  | {line[:300]}" for line in lines))
+        super().__init__(cause + quoted_lines(lines))
         self.result = result
 
 
 class Container:
     """Relative paths are under /workspace, which is also where commands start."""
 
-    def __init__(self, session: Session, testcontainer: DockerContainer, access: Access) -> None:
-        self._engine = session.engine
-        self.testcontainer = testcontainer
+    def __init__(self, running: IdleContainer, engine: Engine) -> None:
+        self._running = running
+        self._engine = engine
+        self.testcontainer = running.testcontainer
         """For whatever else testcontainers and the Docker SDK can do."""
-        self.id: str = testcontainer.get_container_id()
-        self.devices: tuple[str, ...] = access.present
+        self.id: str = running.id
+        self.devices: tuple[str, ...] = running.access.present
         """The accelerators that it has."""
-        self.missing_devices: Mapping[str, str] = access.absent
+        self.missing_devices: Mapping[str, str] = running.access.absent
         """Why it does not have the profile's others."""
 
     def run(
@@ -71,16 +67,11 @@ class Container:
         if timeout <= 0 or not words:
             raise InputError("a command needs a program, and a timeout above 0")
         start = time.monotonic()
-        with self._explaining():
-            # The engine cannot stop an exec; `timeout` kills its whole process group.
-            limited = ["timeout", "-s", "KILL", f"{timeout:f}".rstrip("0").rstrip("."), *words]
-            api = self._engine.api
-            execution = api.exec_create(self.id, limited, environment=dict(env or {}), user=user)["Id"]
-            outputs = api.exec_start(execution, demux=True)
-            while (state := api.exec_inspect(execution))["Running"]:
-                time.sleep(0.01)
-        stdout, stderr = ((output or b"").decode(errors="replace") for output in outputs)
-        result = Completed(state["ExitCode"], stdout, stderr)
+        # The engine cannot stop an exec; `timeout` kills its whole process group.
+        limited = ["timeout", "-s", "KILL", f"{timeout:f}".rstrip("0").rstrip("."), *words]
+        with self._engine.explaining():
+            code, stdout, stderr = self._running.run(limited, env, user)
+        result = Completed(code, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
         if result.exit_code in (124, 137) and time.monotonic() - start >= timeout:
             raise CommandError(f"timed out after {timeout:g} s: {command}", result)
         if check and result.exit_code:
@@ -96,7 +87,7 @@ class Container:
         name = PurePosixPath(_absolute(path)[1:])
         uid, gid = map(int, layout.USER.split(":"))
 
-        def owned() -> Iterator[Entry]:
+        def owned() -> Iterator[TarEntry]:
             source = (
                 path_entries(content, str(name)) if isinstance(content, Path) else [bytes_entry(str(name), content)]
             )
@@ -104,40 +95,34 @@ class Container:
                 info.uid, info.gid = uid, gid
                 yield info, data
 
-        with self._explaining():  # the directories above it keep their owners
-            self._engine.api.put_archive(self.id, "/", tar_bytes(owned(), existing=map(str, name.parents)))
+        with self._engine.explaining():  # the directories above it keep their owners
+            self._running.put(tar_bytes(owned(), existing=map(str, name.parents)))
 
     def read(self, path: str) -> bytes:
-        with self._explaining(), suppress(NotFound), container_files(self._engine, self.id, _absolute(path)) as archive:
-            if (member := archive.next()) and member.isreg() and (content := archive.extractfile(member)):
-                return content.read()
-        raise InputError("is not a regular file in the container", where=_absolute(path), fix="check the path")
-
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            raise self._engine.explain(error) or error from None
+        with self._engine.explaining():
+            content = self._running.read(_absolute(path))
+        if content is None:
+            raise InputError("is not a regular file in the container", where=_absolute(path), fix="check the path")
+        return content
 
 
 @contextmanager
-def running(session: Session, image: str | None, choice: DeviceChoice, life: float) -> Iterator[Container]:
-    """A container of `image`, or of the profile's own. It ends by itself after `life` seconds."""
-    engine, profile = session.engine, session.profile
-    try:
-        try:
-            engine.sweep()
-            identity = image_to_run(session, image)
-            started, access = with_gpu_fallback(
-                device_access(profile, choice, session),
-                lambda given: start_container(session, identity, given, life, working_dir=layout.WORKSPACE),
-            )
-        except Exception as error:
-            raise engine.explain(error) or error from None
-        yield Container(session, started, access)
-    finally:
-        engine.close()
+def open_container(
+    profile: ProfileLike, image: str | None = None, *, devices: DeviceChoice = ALL_DEVICES, life: float = 6 * 3600
+) -> Iterator[Container]:
+    """A running container with the profile's devices and mounts, for the length of a `with` block.
+
+    If this process is killed, it ends by itself after `life` seconds.
+    """
+    store = Store()
+    loaded = trusted_profile(profile, store)
+    with closing(Engine()) as engine:
+        with engine.explaining():
+            engine.remove_abandoned_containers()
+            identity = image_to_run(loaded, image, store, engine)
+            access, mounts = device_access(loaded, devices, engine), profile_mounts(loaded)
+            running = start_idle(engine, identity, access, mounts, life=life, directory=layout.WORKSPACE)
+        yield Container(running, engine)
 
 
 def _absolute(path: str) -> str:

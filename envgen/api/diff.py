@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from envgen import progress
-from envgen.api.session import Session
+from envgen.api.lock import with_resolver
+from envgen.data.platforms import host_platform
 from envgen.errors import InputError, MachineError
+from envgen.files.paths import StrPath
 from envgen.lock.changes import Change, changes
 from envgen.lock.entry import Entry
 from envgen.lock.file import read_lock, related_entries
-from envgen.profile.load import find_profile, host_platform, load_profile
-from envgen.resolve.entry import resolve
-from envgen.resolve.update import fresh_entry
+from envgen.profile.keys import Profile
+from envgen.profile.load import NoProfileError, find_profile, load_profile
+from envgen.profile.trust import require_trust
+from envgen.resolve.current import lock_state
 from envgen.store import Store
+from envgen.tasks.supervisor import supervise
 
 if TYPE_CHECKING:
     from envgen.inventory.contents import Versions
@@ -32,33 +36,37 @@ class Side(Struct, frozen=True):
     overrides: Mapping[str, str] = {}
 
 
-def diff(old: Side | str, new: Side | str, *, offline: bool = False, store: Store | None = None) -> list[Change]:
-    """What differs between two sides. Nothing is written: a profile with no current lock is resolved in memory."""
-    before, after = (_contents(Side(one) if isinstance(one, str) else one, offline, store) for one in (old, new))
+def diff_packages(old: StrPath | Side, new: StrPath | Side, *, offline: bool = False) -> list[Change]:
+    """`envgen diff`: each side is a profile, a lock file or an image.
+
+    Nothing is written: a profile with no current lock is resolved in memory.
+    """
+    before, after = (
+        _contents(side if isinstance(side, Side) else Side(os.fspath(side)), offline) for side in (old, new)
+    )
     if isinstance(before, Entry) and isinstance(after, Entry):
         return changes(before, after)
-    one, other = (_versions(side) if isinstance(side, Entry) else side for side in (before, after))
+    one, other = _versions(before), _versions(after)
     keys = sorted(key for key in one.keys() | other.keys() if one.get(key) != other.get(key))
     return [Change(*key, "image", one.get(key), other.get(key)) for key in keys]
 
 
-def _versions(entry: Entry) -> Versions:
-    """What the entry puts in an image, where later stages replace the base's packages."""
-    packages = sorted((one for one in entry.packages if one.in_image), key=lambda one: one.stage != "base")
-    return {(package.kind, package.name): package.version for package in packages}
+def _versions(contents: Entry | Versions) -> Versions:
+    if not isinstance(contents, Entry):
+        return contents
+    return {(package.kind, package.name): package.version for package in contents.installed}
 
 
-def _contents(side: Side, offline: bool, store: Store | None) -> Entry | Versions:
+def _contents(side: Side, offline: bool) -> Entry | Versions:
     if side.name.endswith(".lock") or _looks_like_a_lock(side.name):
         return _chosen_entry(side)
     try:
         find_profile(side.name, Path())
-    except InputError as no_profile:
+    except NoProfileError as no_profile:
         if side.name.endswith((".yaml", ".yml")):
             raise
-        return _of_image(side.name, no_profile.fix, store)
-    profile = load_profile(side.name, route=side.route, overrides=side.overrides)
-    return Session(profile, offline=offline, store=store).run(_of_profile)
+        return _of_image(side.name, no_profile.suggestion)
+    return _of_profile(load_profile(side.name, route=side.route, overrides=side.overrides), offline)
 
 
 def _looks_like_a_lock(name: str) -> bool:
@@ -70,11 +78,14 @@ def _looks_like_a_lock(name: str) -> bool:
     return b'"format"' in head and b'"entries"' in head
 
 
-def _of_profile(session: Session) -> Entry:
-    if entry := fresh_entry(session):
+def _of_profile(profile: Profile, offline: bool) -> Entry:
+    store = Store()
+    require_trust(profile, store)
+    if entry := lock_state(profile, store).entry:
         return entry
-    progress.note(f"{session.profile.name} has no current lock, so it is resolved now; nothing is written")
-    return resolve(session, list(related_entries(session.profile)), need_base=False)
+    progress.note(f"{profile.name} has no current lock, so it is resolved now; nothing is written")
+    related = list(related_entries(profile))
+    return with_resolver(lambda resolver: resolver.resolve(related, need_base=False), profile, store, offline=offline)
 
 
 def _chosen_entry(side: Side) -> Entry:
@@ -101,21 +112,26 @@ def _label(entry: Entry) -> str:
     return ", ".join([entry.route, entry.platform, *(f"{name}={value}" for name, value in entry.set.items())])
 
 
-def _of_image(name: str, hint: str | None, store: Store | None) -> Entry | Versions:
-    from envgen.inventory.contents import carried_entry, installed, is_unchanged
+def _of_image(name: str, suggestion: str | None) -> Entry | Versions:
+    """`suggestion` is the fix, in case a profile was meant."""
+    from envgen.engine.client import Engine
+    from envgen.inventory.contents import carried_entry, installed_versions, is_unchanged
 
-    def work(session: Session) -> Entry | Versions:
+    store, engine = Store(), Engine()
+
+    def work() -> Entry | Versions:
         try:
-            image = session.engine.inspect(name)
+            image = engine.image(name)
         except InputError:
             image = None
         except MachineError as error:
             raise MachineError(f"{name!r} is no profile or lock, and {error.cause}", fix=error.fix) from None
         if image is None:
-            fix = hint if hint and hint.startswith("did you") else "check the name; `docker pull` an image first"
+            fix = suggestion or "check the name; `docker pull` an image first"
             raise InputError(f"there is no profile, lock or local image {name!r}", fix=fix)
-        if is_unchanged(session, image) and (entry := carried_entry(session, image)):
+        if is_unchanged(image, engine) and (entry := carried_entry(image, store, engine)):
             return entry
-        return installed(session, image, name)
+        with progress.task(f"read the packages in {name}"):
+            return installed_versions(image, engine)
 
-    return Session(store=store).run(work)
+    return supervise(work, store, engine)

@@ -1,63 +1,161 @@
-"""`envgen verify`: the profile's own image; or any image or interpreter, which is also held to the profile."""
+"""`envgen verify`: the profile's own image; or any image or interpreter, which is also held to the profile.
+
+The engine is imported only for an image.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from envgen.errors import InputError, MachineError
+from envgen.api.arguments import ALL_DEVICES, ProfileLike, as_profile, trusted_profile
+from envgen.data.devices import known_devices
+from envgen.errors import EnvgenError, InputError, MachineError
+from envgen.files.paths import StrPath
+from envgen.host.devices import DeviceChoice
 from envgen.local.files import local_files
+from envgen.local.outputs import refuse_inputs
+from envgen.lock.entry import Entry
+from envgen.profile.keys import Profile
 from envgen.profile.trust import require_trust
+from envgen.reports.files import ReportFiles
+from envgen.resolve.current import locked_entry
+from envgen.store import Store
+from envgen.tasks.supervisor import supervise
+from envgen.verify.devices import access_for_checks, device_access
 from envgen.verify.report import CONTENTS, Report, make_report
-from envgen.verify.verdict import DeviceChoice, access_for_checks, device_access, verdict, with_copied_files
+from envgen.verify.verdict import verdict, with_copied_files
 
 if TYPE_CHECKING:
-    from envgen.api.session import Session
-    from envgen.lock.entry import Entry
+    from envgen.engine.client import Engine
     from envgen.verify.target import Target
 
 
-def verify_own_image(session: Session, choice: DeviceChoice, *, reuse: bool = False) -> Report:
-    """The image of the profile as it now stands. With `reuse`, a verdict that still holds will do."""
+class Verification(NamedTuple):
+    report: Report
+    errors: list[MachineError]
+    """Of checks that had to run and did not."""
+
+
+def verify_profile(
+    profile: ProfileLike,
+    *,
+    image: str | None = None,
+    python: StrPath | None = None,
+    locked: bool = False,
+    checks_only: bool = False,
+    offline: bool = False,
+    devices: DeviceChoice = ALL_DEVICES,
+    require: Sequence[str] = (),
+    junit: StrPath | None = None,
+    html: StrPath | None = None,
+) -> Verification:
+    """`envgen verify` whole: `verify_image` or `verify_python`, with --require and the report files.
+
+    The files are written on an error too. Otherwise CI would publish the report of an earlier run, or none.
+    """
+    if image is not None and python is not None:
+        raise InputError("--image and --python are two different things to check", fix="give one of them")
+    require, files, loaded = known_devices(require), _report_files(junit, html), as_profile(profile)
+    for path in filter(None, (files.junit, files.html)):
+        refuse_inputs(path, [loaded], [os.fspath(python)] if python else [])
+    try:
+        if python is None:
+            report = verify_image(
+                loaded, image, locked=locked, checks_only=checks_only, offline=offline, devices=devices
+            )
+        elif offline:
+            cause = "envgen cannot take the network away from an interpreter on this machine"
+            fix = "drop --offline: with --python, envgen itself fetches nothing"
+            raise InputError(cause, where="--offline", fix=fix)
+        else:
+            report = verify_python(loaded, python, locked=locked, checks_only=checks_only, devices=devices)
+    except EnvgenError as error:
+        files.write(make_report(loaded.name, None, ()), [error])
+        raise
+    errors = report.unmet(require) or [*filter(None, [report.nothing_checked()])]
+    files.write(report, errors)
+    return Verification(report, errors)
+
+
+def verify_image(
+    profile: ProfileLike,
+    image: str | None = None,
+    *,
+    locked: bool = False,
+    checks_only: bool = False,
+    offline: bool = False,
+    reuse: bool = False,
+    devices: DeviceChoice = ALL_DEVICES,
+) -> Report:
+    """`envgen verify`: run the checks in the profile's image; or in anyone's, which is also held to the profile.
+
+    With `reuse`, an earlier verdict on the profile's own image will do while it holds, as it does for `build`.
+    """
+    from envgen.engine.client import Engine
     from envgen.inventory.lookup import find_image
 
-    session.engine.sweep()
-    image = find_image(session)
-    return replace(verdict(session, image.id, choice, reuse=reuse, network=not session.offline), tag=image.tag)
+    store, engine = Store(), Engine()
+    loaded = trusted_profile(profile, store)
+
+    def own_image() -> Report:
+        engine.remove_abandoned_containers()
+        found = find_image(loaded, store, engine)
+        report = verdict(loaded, found.id, store, engine, devices, reuse=reuse, network=not offline)
+        return replace(report, tag=found.tag)
+
+    def given_image(reference: str) -> Report:
+        from envgen.verify.container import container_target
+
+        _refuse_empty(reference, "--image")
+        lock = _lock_to_compare(loaded, store, locked=locked, checks_only=checks_only)
+        identity = _image_id(reference, engine, offline=offline)
+        # What cards a stranger's build can use is not known.
+        access = device_access(loaded, devices, engine) if checks_only else access_for_checks(loaded, devices, engine)
+        with container_target(loaded, identity, access, engine, network=not offline) as target:
+            report = _report(loaded, target, identity, lock, store, checks_only=checks_only)
+        return replace(report, tag=reference)
+
+    return supervise(own_image if image is None else partial(given_image, image), store, engine)
 
 
-def verify_given_image(
-    session: Session, reference: str, choice: DeviceChoice, *, locked: bool = False, checks_only: bool = False
+def verify_python(
+    profile: ProfileLike,
+    python: StrPath,
+    *,
+    locked: bool = False,
+    checks_only: bool = False,
+    devices: DeviceChoice = ALL_DEVICES,
 ) -> Report:
-    """`verify --image`. The image is pulled if need be; offline, nothing is pulled and the checks have no network."""
-    from envgen.verify.container import container_target
-
-    _refuse_empty(reference, "--image")
-    lock = _lock_to_compare(session, locked=locked, checks_only=checks_only)
-    image = _image_id(session, reference)
-    # What cards a stranger's build can use is not known.
-    access = (device_access if checks_only else access_for_checks)(session.profile, choice, session)
-    with container_target(session, image, access, network=not session.offline) as target:
-        report = _report(session, target, image, lock, checks_only=checks_only)
-    return replace(report, tag=reference)
-
-
-def verify_interpreter(
-    session: Session, python: str, choice: DeviceChoice, *, locked: bool = False, checks_only: bool = False
-) -> Report:
-    """`verify --python`, which needs no engine."""
+    """`envgen verify --python`: hold an interpreter on this machine to the profile, and run the checks with it."""
     from envgen.verify.host import host_target
 
-    _refuse_empty(python, "--python")
-    if session.offline:
-        cause = "envgen cannot take the network away from an interpreter on this machine"
-        raise InputError(cause, where="--offline", fix="drop --offline: with --python, envgen itself fetches nothing")
-    lock = _lock_to_compare(session, locked=locked, checks_only=checks_only)
-    require_trust(session.profile, session.store, on_host=True)
-    access = (device_access if checks_only else access_for_checks)(session.profile, choice)
-    with host_target(python, access) as target:
-        return _report(session, target, None, lock, checks_only=checks_only)
+    store = Store()
+    loaded = trusted_profile(profile, store)
+
+    def work() -> Report:
+        _refuse_empty(os.fspath(python), "--python")
+        lock = _lock_to_compare(loaded, store, locked=locked, checks_only=checks_only)
+        require_trust(loaded, store, on_host=True)
+        access = device_access(loaded, devices) if checks_only else access_for_checks(loaded, devices)
+        with host_target(os.fspath(python), access) as target:
+            return _report(loaded, target, None, lock, store, checks_only=checks_only)
+
+    return supervise(work, store)
+
+
+def write_reports(report: Report, *, junit: StrPath | None = None, html: StrPath | None = None) -> None:
+    """`--junit` and `--html`."""
+    _report_files(junit, html).write(report)
+
+
+def _report_files(junit: StrPath | None, html: StrPath | None) -> ReportFiles:
+    return ReportFiles(Path(junit) if junit else None, Path(html) if html else None)
 
 
 def _refuse_empty(value: str, flag: str) -> None:
@@ -65,35 +163,33 @@ def _refuse_empty(value: str, flag: str) -> None:
         raise InputError("is empty", where=flag, fix="give it a value; if that comes from a variable, set the variable")
 
 
-def _lock_to_compare(session: Session, *, locked: bool, checks_only: bool) -> Entry | None:
-    if not locked:
-        return None
-    if checks_only:
+def _lock_to_compare(profile: Profile, store: Store, *, locked: bool, checks_only: bool) -> Entry | None:
+    if locked and checks_only:
         raise InputError("--locked compares the contents, and --checks-only does not", fix="give one of them")
-    from envgen.resolve.update import entry_for_build
-
-    return entry_for_build(session, locked=True, sources=False)
+    return locked_entry(profile, store, sources=False) if locked else None
 
 
-def _image_id(session: Session, reference: str) -> str:
-    engine = session.engine
-    engine.sweep()
-    found = engine.inspect(reference)
-    if not found and session.offline:
+def _image_id(reference: str, engine: Engine, *, offline: bool) -> str:
+    """The image is pulled if need be."""
+    engine.remove_abandoned_containers()
+    found = engine.image(reference)
+    if not found and offline:
         fix = "pull or load it first, or drop --offline"
         raise MachineError(f"the engine has no image {reference}, and --offline is set", fix=fix)
-    return str((found or engine.pull(reference))["Id"])
+    return (found or engine.pull(reference)).id
 
 
-def _report(session: Session, target: Target, image: str | None, lock: Entry | None, *, checks_only: bool) -> Report:
+def _report(
+    profile: Profile, target: Target, image: str | None, lock: Entry | None, store: Store, *, checks_only: bool
+) -> Report:
     """The contents are read first, since a check may install or remove something."""
     from envgen.verify.checks import run_checks
     from envgen.verify.contents import contents_row, states_contents
 
-    profile, is_image = session.profile, image is not None
+    is_image = image is not None
     compares = not checks_only and (lock is not None or states_contents(profile, is_image=is_image))
     rows = [contents_row(profile, target, lock, is_image=is_image)] if compares else []
-    with local_files(profile, session.store) as files:
+    with local_files(profile, store) as files:
         for row in run_checks(with_copied_files(profile, files), target) if profile.checks else ():
             rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)
     return replace(make_report(profile.name, image, rows, target.access.present), checks_only=checks_only)

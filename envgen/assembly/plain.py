@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import certifi
 
 from envgen import progress
-from envgen.api.session import Session
-from envgen.debian.sources import MIRROR_VARIABLES, host_mirrors
-from envgen.engine.access import PROXY_VARIABLES, host_proxies
+from envgen.assembly.context import context_tar
+from envgen.assembly.method import Method
+from envgen.engine.client import PROXY_VARIABLES, Engine
 from envgen.engine.steps import build_dockerfile
 from envgen.errors import MachineError
-from envgen.fetch.http import certificate_files
-from envgen.files.archives import TarWriter
-from envgen.image.identity import INPUTS_LABEL, image_files
-from envgen.layers.debian import own_base
-from envgen.layers.workshop import Workshop
-from envgen.render.dockerfile import DEFAULT_BASE, standalone
+from envgen.fetch.debian_mirrors import MIRROR_VARIABLES, host_mirrors
+from envgen.fetch.fetcher import Fetcher
+from envgen.fetch.settings import certificate_files
+from envgen.image.identity import image_files
+from envgen.image.plan import Plan
+from envgen.image.value import INPUTS_LABEL
+from envgen.local.files import LocalFiles
+from envgen.render.dockerfile import standalone
 from envgen.resolve.current import standing_entry
 from envgen.text.credentials import public
 from envgen.text.urls import is_url
@@ -26,40 +29,51 @@ from envgen.text.urls import is_url
 _LONGEST_CA = 100_000  # Linux allows 128 KiB in one variable
 
 
-def build_plain(shop: Workshop, key: str, target: str, jobs: int | None) -> str:
-    """The image gets the label of its inputs, `key`, which a Dockerfile that anyone may edit cannot claim."""
-    shop.files.set_aside(image_files(shop.profile))
-    context, arguments = standalone(shop.profile, shop.entry), host_arguments(shop.session)
-    if not shop.profile.base and not shop.engine.inspect(DEFAULT_BASE):
+def build_plain(
+    plan: Plan,
+    key: str,
+    method: Method,
+    files: LocalFiles,
+    fetcher: Fetcher,
+    engine: Engine,
+    own_base: Callable[[], str],
+) -> str:
+    """The image gets the label of its inputs, `key`, which a Dockerfile that anyone may edit cannot claim.
+
+    `own_base` makes a base to start from, for where the distribution's image cannot be pulled.
+    """
+    profile, store = plan.profile, fetcher.store
+    files.set_aside(image_files(profile))
+    context, arguments = standalone(plan), host_arguments(fetcher, engine)
+    if not plan.base and not engine.image(profile.distribution.image):
         try:
-            shop.engine.pull(DEFAULT_BASE, shop.profile.platform)
+            engine.pull(profile.distribution.image, profile.platform)
         except MachineError as error:
             progress.warn(f"{error.cause}\n  starting from the lock's own Debian packages instead")
-            arguments["BASE"] = own_base(shop)[1]
-    arguments |= {"JOBS": str(jobs)} if jobs else {}
+            arguments["BASE"] = own_base()
+    if method.jobs:
+        arguments["JOBS"] = str(method.jobs)
     declared = {
         name: value
         for name, value in arguments.items()
-        if name.lower() in PROXY_VARIABLES or re.search(rf"(?m)^ARG .*\b{name}\b", context.dockerfile)
+        if name.lower() in PROXY_VARIABLES or re.search(rf"(?m)^ARG .*\b{name}\b", context.text)
     }
-    with shop.store.scratch() as scratch, (scratch / "context.tar").open("w+b") as stream:
-        (tar := TarWriter(stream)).add_all(context.entries(context.selections(shop.files)))
-        tar.close()
-        stream.seek(0)
-        standing_entry(shop.profile, shop.store, sources=target == "final")  # local sources went in as they are now
-        options = {"target": target, "buildargs": declared, "nocache": shop.no_cache, "labels": {INPUTS_LABEL: key}}
+    with context_tar(context, files, store) as tar:
+        standing_entry(profile, store, sources=method.target == "final")  # local sources went in as they are now
         with progress.task("build the standalone Dockerfile"):
-            return build_dockerfile(shop.engine, stream, (), **options)
+            labels = {INPUTS_LABEL: key}
+            return build_dockerfile(
+                engine, tar, no_cache=method.no_cache, target=method.target, arguments=declared, labels=labels
+            )
 
 
-def host_arguments(session: Session) -> dict[str, str]:
+def host_arguments(fetcher: Fetcher, engine: Engine) -> dict[str, str]:
     """The build arguments that make a standalone Dockerfile download as this host does."""
-    fetcher = session.fetcher
-    networks = [fetcher.http(kind).network for kind in ("pip", "conda", "apt")]
+    networks = [fetcher.network("pip"), fetcher.network("conda"), fetcher.network("apt")]
     proxy = next(filter(None, (network.proxy for network in networks)), "")
     wanted = {
         **dict.fromkeys(["http_proxy", "https_proxy"], proxy),
-        **host_proxies(session),
+        **engine.proxies(),
         **{
             name.removeprefix("ENVGEN_"): next(iter(host_mirrors(archive)), "")
             for archive, name in MIRROR_VARIABLES.items()
@@ -74,8 +88,9 @@ def host_arguments(session: Session) -> dict[str, str]:
     arguments = {}
     for name, value in wanted.items():
         # Build arguments are recorded in the image's history.
-        text = public(value) if name != "EXTRA_CA" else value
-        text = text.rpartition("@")[2] if name.lower() in PROXY_VARIABLES else text
+        text = value if name == "EXTRA_CA" else public(value)
+        if name.lower() in PROXY_VARIABLES:
+            text = text.rpartition("@")[2]
         if text != value:
             progress.warn(f"{name} goes to the build without its login; build without --plain to use that")
         if text:

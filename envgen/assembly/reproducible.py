@@ -1,43 +1,40 @@
-"""`build --check-reproducible`: make the image a second time from nothing, and name the files that differ."""
+"""`build --check-reproducible`: naming the files in which two builds of one lock differ."""
 
 from __future__ import annotations
 
 import hashlib
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
 
-from envgen import progress
-from envgen.api.session import Session
-from envgen.engine.transfer import Layer, save_layers
+from envgen.engine.client import Engine
+from envgen.engine.transfer import save_layers
 from envgen.files.hashing import CHUNK
+from envgen.image.history import HISTORY_PREFIX
 from envgen.store import Store
+from envgen.store.records import Layer
 from envgen.verify.report import Difference
 
 _ASPECTS = ("type", "content", "link target", "mode", "owner")
 
 
-def differences(session: Session, image: str, again: Callable[[], str]) -> tuple[Difference, ...]:
-    """What differs between `image` and the one that `again` makes. Nothing, if their layers and settings are equal."""
-    engine, store = session.engine, session.store
-    progress.note("building again from nothing, to compare")
-    other = again()
-    if other == image:
+def differences(first: str, second: str, store: Store, engine: Engine) -> tuple[Difference, ...]:
+    """What differs between two images, by ID. Nothing, if their layers and settings are equal."""
+    if first == second:
         return ()
-    try:
-        first, second = (save_layers(engine, store, one, 0, "a layer") for one in (image, other))
-        steps = [entry["CreatedBy"].removeprefix("envgen: ") for entry in reversed(engine.api.history(image))]
-        found = [
-            Difference(f"/{path}", how, step or "")
-            for one, two, step in zip_longest(first, second, steps)
-            if one != two
-            for path, how in _compare(_files(one, store), _files(two, store))
-        ]
-        settings = [(engine.inspect(one) or {}).get("Config") for one in (image, other)]
-        same = first == second and settings[0] == settings[1]  # the containerd store's IDs also cover compression
-        return tuple(found) or (() if same else (Difference("", "the settings, or the order of files", ""),))
-    finally:
-        engine.remove_image(other)
+    ours, theirs = engine.existing_image(first), engine.existing_image(second)
+    # The containerd store's IDs also cover compression.
+    if ours.layers == theirs.layers and ours.settings == theirs.settings:
+        return ()
+    steps = [line.removeprefix(HISTORY_PREFIX) for line in engine.history(first)]
+    our_layers, their_layers = (save_layers(engine, store, image, "") for image in (ours, theirs))
+    found = [
+        Difference(f"/{path}", how, step or "")
+        for one, other, step in zip_longest(our_layers, their_layers, steps)
+        if one != other
+        for path, how in _compare(_files(one, store), _files(other, store))
+    ]
+    return tuple(found) or (Difference("", "the settings, or the order of files", ""),)
 
 
 def _files(layer: Layer | None, store: Store) -> dict[str, tuple[object, ...]]:
@@ -57,7 +54,5 @@ def _compare(first: dict[str, tuple[object, ...]], second: dict[str, tuple[objec
         if path not in first or path not in second:
             yield path, f"only in the {'first' if path in first else 'second'} build"
         elif first[path] != second[path]:
-            yield (
-                path,
-                ", ".join(name for name, a, b in zip(_ASPECTS, first[path], second[path], strict=True) if a != b),
-            )
+            aspects = zip(_ASPECTS, first[path], second[path], strict=True)
+            yield path, ", ".join(aspect for aspect, ours, theirs in aspects if ours != theirs)

@@ -15,13 +15,12 @@ from msgspec import Meta, Struct
 
 from envgen import progress
 from envgen.errors import InputError
-from envgen.files.archives import Entry as TarEntry
-from envgen.files.archives import TarWriter, reading, regular, tar_entries
+from envgen.files.archives import TarEntry, TarWriter, reading, regular, tar_entries
 from envgen.files.hashing import CHUNK
 from envgen.files.writing import atomic_open
-from envgen.image.base import StoredImage
 from envgen.lock.entry import Entry, Sha256
 from envgen.profile.keys import Profile
+from envgen.store.records import StoredImage
 from envgen.tasks.stopping import checkpoint
 
 FORMAT = 1

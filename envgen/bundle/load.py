@@ -1,4 +1,4 @@
-"""`envgen bundle load`: check a bundle whole, and only then fill the store and write the profile and its lock."""
+"""Checking a bundle whole, and only then filling the store and writing the profile and its lock."""
 
 from __future__ import annotations
 
@@ -11,22 +11,22 @@ from pathlib import Path
 from msgspec import Struct
 
 from envgen import progress
-from envgen.api.session import Session
 from envgen.bundle.format import AGAIN, BLOBS, WORK, Manifest, checked_manifest, members, stored_inputs
 from envgen.errors import InputError
 from envgen.fetch.sources import tree_key
 from envgen.files.archives import path_entries, plain_mode
-from envgen.files.hashing import CHUNK, file_hash, value_hash
+from envgen.files.hashing import CHUNK, HashingWriter, file_hash, value_hash
 from envgen.files.reading import read_text
-from envgen.image.base import base_identity
+from envgen.image.value import Image
 from envgen.lock.entry import Entry
-from envgen.lock.file import current_entry, lock_text, read_lock, slot
+from envgen.lock.file import current_entry, read_lock
+from envgen.lock.format import lock_text
 from envgen.profile import Profile, load_profile
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.export import host_paths
 from envgen.profile.load import LOADED_MARK
-from envgen.profile.trust import grant_trust, permissions_needed
-from envgen.store import BlobWriter, Store
+from envgen.store import Store
+from envgen.store.records import BASES, BUNDLED_TREES, BUNDLES
 
 _MARK = f"{LOADED_MARK} While this line is here, it needs --trust to get at anything outside its own files.\n".encode()
 
@@ -39,28 +39,10 @@ class LoadedBundle(Struct, frozen=True, kw_only=True):
     inputs: int
 
 
-def load_bundle(
-    bundle: Path, directory: Path = Path(), *, force: bool = False, trust: bool = False, store: Store | None = None
-) -> LoadedBundle:
-    """Put a bundle's inputs in the store, and its profile and lock in `directory`.
-
-    A file there that differs from the bundle's is an error, unless `force` is set. `trust` is --trust.
-    """
-    if directory.exists() and not directory.is_dir():
-        raise InputError("is not a directory", where=directory, fix="name another")
-    session = Session(offline=True, store=store)
-    loaded = session.run(lambda session: _load(session, bundle, directory, force))
-    profile = load_profile(Path(loaded.path).absolute())
-    if trust:
-        grant_trust(profile, session.store)
-    elif profile.strangers and (needed := permissions_needed(profile)):
-        progress.warn(f"{loaded.path} needs --trust, since it asks to: {'; '.join(needed)}")
-    return loaded
-
-
-def _load(session: Session, bundle: Path, directory: Path, force: bool) -> LoadedBundle:
-    manifest, store = checked_manifest(bundle), session.store
-    session.hold_store()
+def unpack_bundle(bundle: Path, directory: Path, store: Store, *, force: bool) -> LoadedBundle:
+    """A file in `directory` that differs from the bundle's is an error, unless `force` is set."""
+    manifest = checked_manifest(bundle)
+    store.block_pruning()
     directory.mkdir(parents=True, exist_ok=True)
     with store.scratch() as blobs, _staging(directory) as staging:
         _unpack(bundle, staging / WORK, blobs)
@@ -73,7 +55,7 @@ def _load(session: Session, bundle: Path, directory: Path, force: bool) -> Loade
             store.adopt(blobs / sha256, sha256)
         _remember(store, manifest, profile, entry)
         # Until the image is built, only this keeps `cache prune` from taking its inputs.
-        store.remember("bundles", value_hash(profile.name, slot(entry)), inputs)
+        store.remember(BUNDLES, value_hash(profile.name, entry.slot), inputs)
         for name in names:
             if (directory / name).is_dir() or ((staging / WORK / name).is_dir() and os.path.lexists(directory / name)):
                 (directory / name).rename(staging / name)
@@ -108,7 +90,7 @@ def _unpack(bundle: Path, work: Path, blobs: Path) -> None:
                 path.mkdir(exist_ok=True)
             else:
                 with path.open("xb") as stream:
-                    shutil.copyfileobj(content, writer := BlobWriter(stream), CHUNK)
+                    shutil.copyfileobj(content, writer := HashingWriter(stream), CHUNK)
                 if top == WORK:
                     path.chmod(plain_mode(info.mode))
                 elif writer.sha256 != rest:
@@ -136,15 +118,14 @@ def _checked_profile(bundle: Path, manifest: Manifest, work: Path) -> tuple[Prof
 def _has_base(manifest: Manifest, entry: Entry) -> bool:
     if manifest.base is None or entry.base is None:
         return manifest.base is None and entry.base is None
-    layers = [f"sha256:{layer.sha256}" for layer in manifest.base.layers]
-    return base_identity({"RootFS": {"Layers": layers}, "Config": manifest.base.settings}) == entry.base.layers
+    return Image.of(manifest.base.layers, entry.platform, manifest.base.settings).base_identity == entry.base.layers
 
 
 def _remember(store: Store, manifest: Manifest, profile: Profile, entry: Entry) -> None:
     if manifest.base and entry.base and entry.base.layers:
-        store.remember("bases", entry.base.layers, manifest.base)
+        store.remember(BASES, entry.base.layers, manifest.base)
     for pin in (pin for pin in entry.sources if pin.commit):
-        store.remember("bundled-trees", tree_key(pin, profile), manifest.trees[pin.name])
+        store.remember(BUNDLED_TREES, tree_key(pin, profile.sources[pin.name].submodules), manifest.trees[pin.name])
 
 
 def _to_write(manifest: Manifest, entry: Entry, work: Path, directory: Path, force: bool) -> list[str]:
@@ -165,7 +146,7 @@ def _to_write(manifest: Manifest, entry: Entry, work: Path, directory: Path, for
         if entries is not None:
             if entry in entries:
                 continue
-            others = [other for other in entries if slot(other) != slot(entry)]
+            others = [other for other in entries if other.slot != entry.slot]
             ours.write_bytes(lock_text([entry, *others]).encode())
         if os.path.lexists(theirs) and (entries is None or len(others) < len(entries)):
             clashes.append(str(theirs))

@@ -1,4 +1,4 @@
-"""The command line. Its functions parse, call and print; they import what they call on use, to start fast."""
+"""The command line. Its functions parse, call the API and print. They import the API on use, to start fast."""
 
 from __future__ import annotations
 

@@ -6,8 +6,19 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, DeviceId, NoDevices, Platform, ProfileName, Route, Sets, Trust, open_profile
-from envgen.terminal.output import JsonFlag, print_json, print_table, printable
+from envgen.cli.options import (
+    Base,
+    DeviceId,
+    JsonFlag,
+    NoDevices,
+    Platform,
+    ProfileName,
+    Route,
+    Sets,
+    Trust,
+    open_profile,
+)
+from envgen.terminal.output import print_json, print_table, printable
 
 
 def bisect(
@@ -31,11 +42,11 @@ def bisect(
     as_json: JsonFlag = False,
 ) -> None:
     """Find the first version of a package, or the first as_of date, at which a check fails."""
-    from envgen.api.bisect import bisect as find
-    from envgen.verify.verdict import DeviceChoice
+    from envgen.api.bisect import bisect_profile
+    from envgen.host.devices import DeviceChoice
 
     loaded, devices = open_profile(profile, route, sets, base, platform, trust), DeviceChoice(device_id, no_devices)
-    found = find(loaded, good, bad, package=package, checks=checks or (), devices=devices)
+    found = bisect_profile(loaded, good=good, bad=bad, package=package, checks=checks or (), devices=devices)
     if as_json:
         print_json(found)
         return

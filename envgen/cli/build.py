@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 import typer
 
 from envgen.cli.options import (
     Base,
     DeviceId,
+    JsonFlag,
     NoDevices,
     Offline,
     Platform,
     ProfileNames,
+    RegistryName,
     Require,
     Route,
     Sets,
     Trust,
     open_profile,
 )
-from envgen.cli.registry import RegistryName
-from envgen.cli.reports import print_failure, print_report, required_devices
+from envgen.cli.reports import print_failure, print_report
 from envgen.errors import EnvgenError
-from envgen.reports.wording import unmet
-from envgen.terminal.output import JsonFlag, print_json, print_table
-
-if TYPE_CHECKING:
-    from envgen.api.many import Outcome
+from envgen.terminal.output import print_json
 
 
 def build(
@@ -60,11 +58,14 @@ def build(
 
     With a registry, a matching image is pulled instead. Several profiles are all built, whichever of them fail.
     """
-    from envgen.api.build import BuildOptions, build_profile
-    from envgen.api.many import build_many, expand_profiles
-    from envgen.verify.verdict import DeviceChoice
+    from envgen.api.build import BuildOptions, build_with_options
+    from envgen.api.build_many import build_many
+    from envgen.cli.overview import print_overview
+    from envgen.data.devices import known_devices
+    from envgen.host.devices import DeviceChoice
+    from envgen.profile.patterns import expand_profiles
 
-    required = required_devices(require)
+    required = known_devices(require or ())
     options = BuildOptions(
         tag=tag,
         target=target.lower(),
@@ -80,18 +81,19 @@ def build(
         pull=not no_pull,
     )
     names = expand_profiles(profiles)
+    load = partial(open_profile, route=route, sets=sets, base=base, platform=platform, trust=trust)
     if len(names) == 1:
-        report = build_profile(open_profile(names[0], route, sets, base, platform, trust), options)
-        raise typer.Exit(print_report(report, as_json, unmet(report, required)))
+        report = build_with_options(load(names[0]), options)
+        raise typer.Exit(print_report(report, as_json, report.unmet(required)))
     outcomes, codes = [], []
-    for outcome in build_many(names, options, lambda name: open_profile(name, route, sets, base, platform, trust)):
+    for outcome in build_many(names, options, load):
         outcomes.append(outcome)
         if isinstance(outcome.result, EnvgenError):
             codes.append(_print_error(outcome.profile, outcome.result, as_json))
         else:
-            codes.append(print_report(outcome.result, as_json, unmet(outcome.result, required)))
+            codes.append(print_report(outcome.result, as_json, outcome.result.unmet(required)))
     if not as_json:
-        _print_overview(outcomes)
+        print_overview(outcomes)
     raise typer.Exit(max(codes))
 
 
@@ -101,11 +103,3 @@ def _print_error(profile: str, error: EnvgenError, as_json: bool) -> int:
         nothing = {"image": None, "ok": False, "verified": False, "checks": ()}
         print_json({"profile": profile, **nothing, "error": str(error), "exit_code": error.exit_code})
     return error.exit_code
-
-
-def _print_overview(outcomes: list[Outcome]) -> None:
-    from envgen.api.many import overview
-
-    header, *rows = overview(outcomes)
-    print()
-    print_table(header, rows)

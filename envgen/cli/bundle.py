@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
+from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
 from envgen.progress import size_text
-from envgen.terminal.output import JsonFlag, print_json, printable
+from envgen.terminal.output import print_json, printable
 
 app = typer.Typer(no_args_is_help=True, help="Carry a build to a machine with no network.")
 
@@ -29,11 +29,10 @@ def create(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a profile, its lock and every input to one checked file."""
-    from envgen.bundle.create import create_bundle
+    from envgen.api.bundle import create_bundle
 
-    made = create_bundle(
-        open_profile(profile, route, sets, base, platform, trust), output, locked=locked, offline=offline
-    )
+    loaded = open_profile(profile, route, sets, base, platform, trust)
+    made = create_bundle(loaded, output, locked=locked, offline=offline)
     if as_json:
         print_json(made)
     else:
@@ -51,7 +50,7 @@ def load(
     as_json: JsonFlag = False,
 ) -> None:
     """Check a bundle, put its inputs in the store, and write its profile and lock here."""
-    from envgen.bundle.load import load_bundle
+    from envgen.api.bundle import load_bundle
 
     loaded = load_bundle(bundle, directory, force=force, trust=trust)
     if as_json:

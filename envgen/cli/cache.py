@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from envgen.cli.options import JsonFlag
 from envgen.progress import size_text
-from envgen.terminal.output import JsonFlag, print_json, print_table, printable
+from envgen.terminal.output import print_json, print_table, printable
+from envgen.text.wording import counted, short_id
 
 if TYPE_CHECKING:
-    from envgen.inventory.prune import Image, Usage
+    from envgen.api.cache import CachedImage, Usage
 
 app = typer.Typer(no_args_is_help=True, help="See and free the space that envgen uses.")
 
@@ -19,7 +21,7 @@ app = typer.Typer(no_args_is_help=True, help="See and free the space that envgen
 @app.command()
 def info(as_json: JsonFlag = False) -> None:
     """Show where the store is, what it holds, and envgen's images."""
-    from envgen.inventory.prune import cache_info
+    from envgen.api.cache import cache_info
 
     found = cache_info()
     if as_json:
@@ -39,7 +41,7 @@ def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Free what is not needed to run or rebuild a tagged image. Only what envgen made is touched."""
-    from envgen.inventory.prune import prune_cache
+    from envgen.api.cache import prune_cache
 
     pruned = prune_cache(everything=everything, dry_run=dry_run)
     if as_json:
@@ -47,15 +49,14 @@ def prune(
         return
     _print_contents(pruned.parts, pruned.images)
     free, remove = ("would free", "remove") if dry_run else ("freed", "removed")
-    count = len(pruned.images)
-    print(f"{free} {size_text(pruned.freed)} in the store, and {remove} {count} image{'s' * (count != 1)}")
+    print(f"{free} {size_text(pruned.freed)} in the store, and {remove} {counted(len(pruned.images), 'image')}")
 
 
-def _print_contents(parts: Mapping[str, Usage], images: Iterable[Image]) -> None:
+def _print_contents(parts: Mapping[str, Usage], images: Iterable[CachedImage]) -> None:
     if rows := [(part, str(usage.count), size_text(usage.size)) for part, usage in parts.items() if usage.count]:
         print_table(("store", "items", "size"), rows)
         print()
-    named = [(", ".join(one.tags) or "(untagged)", one.id.removeprefix("sha256:")[:12], one.size) for one in images]
+    named = [(", ".join(one.tags) or "(untagged)", short_id(one.id), one.size) for one in images]
     if named:
         rows = [(name, short, size_text(size)) for name, short, size in sorted(named)]
         print_table(("image", "id", "size, with shared layers"), rows)

@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import ProfileNames, Require, Route, Sets, parse_sets
-from envgen.cli.reports import required_devices
+from envgen.cli.options import JsonFlag, ProfileNames, Require, Route, Sets, parse_sets
 from envgen.errors import InputError
-from envgen.terminal.output import JsonFlag, print_document, print_json, printable
+from envgen.terminal.output import print_document, print_json, printable
 
 
 def ci(
@@ -48,9 +47,8 @@ def ci(
     as_json: JsonFlag = False,
 ) -> None:
     """Print or write a GitHub workflow that builds, verifies and pushes these profiles."""
-    from envgen.files.reading import read_text
-    from envgen.files.writing import write_atomic
-    from envgen.render.workflow import WorkflowOptions, github_workflow
+    from envgen.api.ci import github_workflow
+    from envgen.render.workflow import WorkflowOptions
 
     if check and not output:
         raise InputError("--check needs a file to compare with", fix="add -o FILE")
@@ -64,13 +62,13 @@ def ci(
         registry=registry,
         push=not no_push,
         runner=runner,
-        require=required_devices(require),
+        require=[name.lower() for name in require or ()],
     )
     workflow, ok = github_workflow(profiles, options, output), True
     if output and check:
-        ok = output.exists() and read_text(output, limit=10_000_000) == workflow.text
+        ok = workflow.is_written(output)
     elif output:
-        write_atomic(output, workflow.text)
+        workflow.write(output)
     if as_json:
         print_json({"ok": ok, "path": output and str(output), "jobs": workflow.jobs, "text": workflow.text})
     elif check:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Offline, Platform, complete_profile, parse_sets
+from envgen.cli.options import JsonFlag, Offline, Platform, complete_profile, parse_sets
 from envgen.errors import InputError
-from envgen.terminal.output import JsonFlag, print_json, printable
+from envgen.terminal.output import print_json, printable
 
 _SIDE = "A profile, a lock file or a local image."
 
@@ -30,14 +30,13 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare two profiles, locks or images, package by package. Exits 1 if they differ."""
-    from envgen.api.diff import Side
-    from envgen.api.diff import diff as compare
+    from envgen.api.diff import Side, diff_packages
 
     if routes and len(routes) > 2:
         raise InputError("there are only two sides", where="--route", fix="give it once, or twice")
     shared = parse_sets(sets) | ({"platform": platform} if platform else {})
     first, second = (routes[0], routes[-1]) if routes else (None, None)
-    found = compare(Side(old, first, shared), Side(new, second, shared | parse_sets(sets_b)), offline=offline)
+    found = diff_packages(Side(old, first, shared), Side(new, second, shared | parse_sets(sets_b)), offline=offline)
     if as_json:
         print_json({"ok": not found, "changes": found})
     else:

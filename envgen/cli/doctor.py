@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envgen.cli.options import Base, Platform, Route, Sets, complete_profile, open_profile
+from envgen.cli.options import Base, JsonFlag, Platform, Route, Sets, complete_profile, open_profile
 from envgen.errors import InputError, MachineError
-from envgen.terminal.output import JsonFlag, paint, print_json, printable
+from envgen.terminal.output import paint, print_json, printable
 
 if TYPE_CHECKING:
     from envgen.doctor.findings import Examination
@@ -38,17 +38,16 @@ def doctor(
     as_json: JsonFlag = False,
 ) -> None:
     """Say what stands in the way of running a profile, here or on another GPU. Exits 3 if it cannot run."""
-    from envgen.doctor.examine import examine
-    from envgen.doctor.gpu import described
+    from envgen.api.doctor import examine_machine
 
     if profile is None and (route or sets or base or platform):
         raise InputError("--route, --set, --base and --platform apply to a profile", fix="name one")
-    other = None if gpu is None and driver is None else described(gpu, driver)
-    result = examine(None if profile is None else open_profile(profile, route, sets, base, platform), other)
+    loaded = None if profile is None else open_profile(profile, route, sets, base, platform)
+    result = examine_machine(loaded, gpu=gpu, driver=driver)
     if as_json:
         print_json(result)
     else:
-        _print(result, "that machine" if other else "this machine")
+        _print(result, "this machine" if gpu is None and driver is None else "that machine")
     raise typer.Exit(0 if result.ok else MachineError.exit_code)
 
 
@@ -60,6 +59,12 @@ def _print(result: Examination, machine: str) -> None:
         if finding.fix:
             print(f"{'':{width + 11}}fix: {printable(finding.fix)}")
     if result.profile:
-        doubts = any(finding.status == "warning" for finding in result.findings)
-        verdict = "cannot run" if not result.ok else "may run, with the warnings above," if doubts else "can run"
-        print(f"{printable(result.profile)} {verdict} on {machine}")
+        print(f"{printable(result.profile)} {_conclusion(result)} on {machine}")
+
+
+def _conclusion(result: Examination) -> str:
+    if not result.ok:
+        return "cannot run"
+    if any(finding.status == "warning" for finding in result.findings):
+        return "may run, with the warnings above,"
+    return "can run"

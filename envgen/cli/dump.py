@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envgen.terminal.output import JsonFlag, paint, print_error, print_json, print_table, print_warning, printable
+from envgen.cli.options import JsonFlag
+from envgen.terminal.output import paint, print_error, print_json, print_table, print_warning, printable
 
 if TYPE_CHECKING:
     from envgen.dump.acl.check import Checked
@@ -56,10 +57,20 @@ def config(
     json: JsonFlag = False,
 ) -> None:
     """Write the dump section of an acl.json, keeping whatever is not named."""
-    from envgen.dump.acl.edit import Change, configure
+    from envgen.api.dump import configure_dump
 
-    change = Change(model or (), op or (), none, single_op, mode, path, all_ops)
-    _print_checked(configure(file, change, graphs=graph or ()), "now dumps", json)
+    checked = configure_dump(
+        file,
+        models=model or (),
+        ops=op or (),
+        all_ops=all_ops,
+        none=none,
+        single_op=single_op,
+        mode=mode,
+        path=path,
+        graphs=graph or (),
+    )
+    _print_checked(checked, "now dumps", json)
 
 
 @app.command()
@@ -70,9 +81,9 @@ def check(
     json: JsonFlag = False,
 ) -> None:
     """Validate an acl.json by CANN's rules. Exits 2 if it is invalid."""
-    from envgen.dump.acl.check import check as check_file
+    from envgen.api.dump import check_dump_config
 
-    checked = check_file(file, graphs=graph or (), strict=strict)
+    checked = check_dump_config(file, graphs=graph or (), strict=strict)
     _print_checked(checked, "is valid, and dumps", json)
     raise typer.Exit(0 if checked.ok else 2)
 
@@ -80,17 +91,14 @@ def check(
 @app.command()
 def ls(path: DumpPath, op: Patterns = None, json: JsonFlag = False) -> None:
     """List a dump's operators and tensors in execution order."""
-    from envgen.dump.listing import entries, select, table
-    from envgen.dump.reader import open_dump
+    from envgen.api.dump import list_dump
+    from envgen.dump.listing import table
 
-    with open_dump(path) as dump:
-        found = entries(dump, select(dump, op or ()))
-        if json:
-            print_json(list(found))
-        else:
-            print_table(*table(found))
-        for warning in dump.warnings:
-            print_warning(warning)
+    entries = list_dump(path, ops=op or ())
+    if json:
+        print_json(list(entries))
+    else:
+        print_table(*table(entries))
 
 
 @app.command()
@@ -103,14 +111,9 @@ def export(
     json: JsonFlag = False,
 ) -> None:
     """Write a dump's tensors as .npy files, in their logical shapes."""
-    from envgen.dump.export import export as export_dump
-    from envgen.dump.listing import select
-    from envgen.dump.reader import open_dump
+    from envgen.api.dump import export_dump
 
-    with open_dump(path, strides=strides) as dump:
-        exported = export_dump(dump, select(dump, op or ()), output, force=force)
-    for warning in exported.warnings:
-        print_warning(warning)
+    exported = export_dump(path, output, ops=op or (), strides=strides, force=force)
     if json:
         print_json(exported)
     else:
@@ -139,27 +142,25 @@ def compare(
     json: JsonFlag = False,
 ) -> None:
     """Find the first operator whose tensors differ. Exits 1 if there is one, or if nothing could be compared."""
+    from envgen.api.dump import compare_dumps
     from envgen.dump import report
-    from envgen.dump.compare import compare as compare_dumps
-    from envgen.dump.marks import parse_marks
-    from envgen.dump.workers import default_jobs
 
-    marks, jobs = parse_marks(mark or (), atol), jobs or default_jobs()
-    report.check_targets([path for path in (csv, html) if path], (actual, expected))
-    with compare_dumps(actual, expected, marks, min_paired=min_paired, strides=strides, jobs=jobs) as comparison:
-        if csv:
-            report.write_csv(comparison, csv)
-        if html:
-            from envgen.render.dump_page import write_html
-
-            write_html(comparison, html)
+    with compare_dumps(
+        actual,
+        expected,
+        marks=mark or (),
+        atol=atol,
+        min_paired=min_paired,
+        strides=strides,
+        jobs=jobs,
+        csv=csv,
+        html=html,
+    ) as comparison:
         if json:
             report.write_json(comparison, sys.stdout.buffer)
         else:
             _print_comparison(comparison, report.HEADER, report.table(comparison, everything=everything))
-        for warning in comparison.summary.warnings:
-            print_warning(warning)
-        raise typer.Exit(0 if comparison.summary.ok else 1)
+    raise typer.Exit(0 if comparison.summary.ok else 1)
 
 
 def _print_checked(checked: Checked, verb: str, json: bool) -> None:

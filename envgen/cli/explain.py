@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from envgen.cli.options import JsonFlag
 from envgen.errors import InputError
-from envgen.terminal.output import JsonFlag, paint, print_json, printable
+from envgen.terminal.output import paint, print_json, printable
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import TextIO
 
-    from envgen.explain import Finding
+    from envgen.explain.findings import Finding
 
 
 def explain(
@@ -23,10 +23,10 @@ def explain(
     json: JsonFlag = False,
 ) -> None:
     """Find the root cause in a log, and say how to fix it."""
-    from envgen.explain import explain_file, explain_stream
+    from envgen.api.explain import explain_file, explain_stream
 
     if log != "-":
-        findings = explain_file(Path(log))
+        findings = explain_file(log)
     elif sys.stdin is None or sys.stdin.isatty():
         raise InputError("no log was given", fix="run `envgen explain LOG`, or pipe a log in")
     else:

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Offline
-from envgen.terminal.output import JsonFlag, print_json, print_warning, printable
+from envgen.cli.options import JsonFlag, Offline
+from envgen.terminal.output import print_json, print_warning, printable
 
 
 def init(

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
+from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
 from envgen.errors import InputError
-from envgen.terminal.output import JsonFlag, print_json, printable
+from envgen.terminal.output import print_json, printable
 
 
 def lock(
@@ -29,25 +29,16 @@ def lock(
     as_json: JsonFlag = False,
 ) -> None:
     """Write NAME.lock: every package and source, by hash. Versions that still fit are kept."""
+    from envgen.api.lock import check_lock, lock_profile
     from envgen.lock.file import lock_path
-    from envgen.profile.document import Text
-    from envgen.profile.rules import iso_date
 
     if check and upgrade:
         raise InputError("--check writes nothing, so it cannot --upgrade", fix="drop one of the two")
     loaded = open_profile(profile, route, sets, base, platform, trust)
-    date = str(iso_date(Text(as_of, "--as-of"))) if as_of else None
     if check:
-        from envgen.resolve.current import check_lock
-        from envgen.store import Store
-
-        entry, problem = check_lock(loaded, Store(), date)
+        entry, problem = check_lock(loaded, as_of=as_of)
     else:
-        from envgen.api.session import Session
-        from envgen.resolve.update import lock_profile
-
-        entry = Session(loaded, offline=offline).run(lambda session: lock_profile(session, as_of=date, upgrade=upgrade))
-        problem = ""
+        entry, problem = lock_profile(loaded, as_of=as_of, upgrade=upgrade, offline=offline), ""
     if as_json:
         result: dict[str, object] = {"profile": loaded.name, "lock": str(lock_path(loaded)), "ok": not problem}
         if entry:

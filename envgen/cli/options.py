@@ -50,10 +50,19 @@ Base = Annotated[
     str | None, typer.Option("--base", metavar="IMAGE", help="Start from this image instead of Debian 12.")
 ]
 Platform = Annotated[str | None, typer.Option("--platform", metavar="OS/ARCH", help="linux/amd64 or linux/arm64.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only what the store already has.")]
 Trust = Annotated[
     bool,
     typer.Option("--trust", help="Let a profile from a bundle mount, read and send what it asks for. Remembered."),
+]
+RegistryName = Annotated[
+    str | None,
+    typer.Option(
+        "--registry",
+        metavar="HOST[/PATH]",
+        help="Where prebuilt images are kept. The default is ENVGEN_REGISTRY, then `registry` in envgen's config.yaml.",
+    ),
 ]
 DeviceId = Annotated[int | None, typer.Option("--device-id", min=0, metavar="N", help="Use this GPU or NPU only.")]
 NoDevices = Annotated[bool, typer.Option("--no-devices", help="Use the CPU only, whatever this machine has.")]

@@ -1,34 +1,35 @@
-"""Commands that read or write profiles: list, show, schema and init."""
+"""The list, show and schema commands."""
 
 from __future__ import annotations
 
 import json
+from typing import TYPE_CHECKING
 
-from envgen.cli.options import Base, Platform, ProfileName, Route, Sets, open_profile
-from envgen.terminal.output import JsonFlag, print_document, print_json, print_table
+from envgen.cli.options import Base, JsonFlag, Platform, ProfileName, Route, Sets, open_profile
+from envgen.terminal.output import print_document, print_json, print_table
+
+if TYPE_CHECKING:
+    from envgen.profile import Profile
 
 
 def list_profiles(as_json: JsonFlag = False) -> None:
     """List the built-in profiles, and how far each route has been tried."""
-    from envgen.profile import builtin_names, load_profile
+    from envgen.api.profiles import builtin_profiles
 
-    profiles = [load_profile(name) for name in builtin_names()]
+    profiles = builtin_profiles()
     if as_json:
         keys = ("name", "description", "routes", "platforms", "tested")
         print_json([{key: getattr(profile, key) for key in keys} for profile in profiles])
         return
-    rows = [
-        (
-            profile.name if first else "",
-            route,
-            profile.tested.get(route, "rendered only"),
-            profile.description if first else "",
-        )
-        for profile in profiles
-        for route in sorted(profile.routes, key=lambda route: route != profile.route)
-        for first in [route == profile.route]
-    ]
+    rows = []
+    for profile in profiles:
+        rows.append((profile.name, profile.route, _tested(profile, profile.route), profile.description))
+        rows += [("", route, _tested(profile, route), "") for route in profile.routes if route != profile.route]
     print_table(("profile", "route", "tested", ""), rows)
+
+
+def _tested(profile: Profile, route: str) -> str:
+    return profile.tested.get(route, "rendered only")
 
 
 def show(
@@ -40,20 +41,17 @@ def show(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a profile with its parents merged."""
-    from envgen.profile.export import description_of, dump_yaml, profile_yaml
+    from envgen.api.profiles import describe_profile, show_profile
 
     loaded = open_profile(profile, route, sets, base, platform)
-    described = description_of(loaded)
     if as_json:
-        print_json(described)
-        return
-    # What can be chosen goes in a comment, so that the rest is a profile of its own.
-    choices = dump_yaml({key: described[key] for key in ("name", "route", "routes", "vars") if described[key]})
-    print_document("".join(f"# {line}\n" for line in choices.splitlines()) + profile_yaml(loaded))
+        print_json(describe_profile(loaded))
+    else:
+        print_document(show_profile(loaded))
 
 
 def schema(as_json: JsonFlag = False) -> None:
     """Print the JSON Schema of profiles, for editors."""
-    from envgen.profile.schema import profile_schema
+    from envgen.api.profiles import make_schema
 
-    print(json.dumps(profile_schema(), indent=None if as_json else 2))
+    print(json.dumps(make_schema(), indent=None if as_json else 2))

@@ -9,28 +9,20 @@ import typer
 from envgen.cli.options import (
     Base,
     DeviceId,
+    JsonFlag,
     NoDevices,
     Platform,
     ProfileName,
+    RegistryName,
     Require,
     Route,
     Sets,
     Trust,
     open_profile,
 )
-from envgen.cli.reports import print_report, required_devices
+from envgen.cli.reports import print_report
 from envgen.errors import EnvgenError
-from envgen.reports.wording import unmet
-from envgen.terminal.output import JsonFlag, print_error
-
-RegistryName = Annotated[
-    str | None,
-    typer.Option(
-        "--registry",
-        metavar="HOST[/PATH]",
-        help="Where prebuilt images are kept. The default is ENVGEN_REGISTRY, then `registry` in envgen's config.yaml.",
-    ),
-]
+from envgen.terminal.output import print_error
 
 
 def push(
@@ -55,12 +47,12 @@ def push(
 
     Exits 1 if a check fails, 3 if none can run.
     """
-    from envgen.api.push import push_profile
-    from envgen.verify.verdict import DeviceChoice
+    from envgen.api.push import push_image
+    from envgen.host.devices import DeviceChoice
 
     loaded = open_profile(profile, route, sets, base, platform, trust)
     devices = DeviceChoice(device_id, no_devices)
-    pushed = push_profile(loaded, registry, devices=devices, unverified=unverified, allow_restricted=allow_restricted)
+    pushed = push_image(loaded, registry, devices=devices, unverified=unverified, allow_restricted=allow_restricted)
     if pushed.reference and not as_json:
         print(f"pushed {pushed.reference} ({pushed.report.state})")
         return
@@ -89,13 +81,14 @@ def pull(
     as_json: JsonFlag = False,
 ) -> None:
     """Fetch the image that matches the profile's lock, check that it does, and verify it on this machine."""
-    from envgen.api.pull import pull_profile
-    from envgen.verify.verdict import DeviceChoice
+    from envgen.api.pull import pull_image
+    from envgen.data.devices import known_devices
+    from envgen.host.devices import DeviceChoice
 
-    required, devices = required_devices(require), DeviceChoice(device_id, no_devices)
+    required, devices = known_devices(require or ()), DeviceChoice(device_id, no_devices)
     loaded = open_profile(profile, route, sets, base, platform, trust)
-    pulled = pull_profile(loaded, registry, tag=tag, locked=locked, verify=not no_verify, devices=devices)
+    pulled = pull_image(loaded, registry, tag=tag, locked=locked, verify=not no_verify, devices=devices)
     if not as_json:
         print(f"pulled {pulled.reference} (published as {pulled.published.state})")
     more = {"reference": pulled.reference, "published": pulled.published}
-    raise typer.Exit(print_report(pulled.report, as_json, unmet(pulled.report, required), **more))
+    raise typer.Exit(print_report(pulled.report, as_json, pulled.report.unmet(required), **more))

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Platform, ProfileNames, Route, Sets, Trust, open_profile
-from envgen.terminal.output import JsonFlag, print_document, print_json
+from envgen.cli.options import Base, JsonFlag, Platform, ProfileNames, Route, Sets, Trust, open_profile
+from envgen.terminal.output import print_document, print_json
 
 
 def _complete_format(incomplete: str) -> list[str]:
@@ -40,14 +40,11 @@ def render(
     as_json: JsonFlag = False,
 ) -> None:
     """Print the standalone Dockerfile, which builds with no envgen. Needs no network and no engine."""
-    from envgen.render.formats import render_profiles
+    from envgen.api.render import render_profile
+    from envgen.profile.patterns import expand_profiles
 
-    if len(profiles) > 1 or set(profiles[0]) & set("*?["):
-        from envgen.api.many import expand_profiles
-
-        profiles = expand_profiles(profiles)
-    loaded = [open_profile(name, route, sets, base, platform, trust) for name in profiles]
-    rendering = render_profiles(loaded, format)
+    loaded = [open_profile(name, route, sets, base, platform, trust) for name in expand_profiles(profiles)]
+    rendering = render_profile(*loaded, format=format)
     path = rendering.write(output, force=force) if output else None
     if as_json:
         facts = {key: getattr(rendering, key) for key in ("format", "locked", "file", "files", "text")}

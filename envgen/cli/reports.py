@@ -7,25 +7,16 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from envgen.errors import BuildError, EnvgenError, InputError, MachineError, did_you_mean
+from envgen.errors import BuildError, EnvgenError, MachineError
 from envgen.reports import wording
 from envgen.terminal.output import paint, print_error, print_json, print_table, print_warning, printable
+from envgen.text.wording import quoted_lines, short_id
 
 if TYPE_CHECKING:
     from envgen.verify.report import CheckResult, Report
 
+_QUOTED_LINES = 12
 _STATE_COLOURS = {"verified": "green", "unverified": "yellow", "failed": "red"}
-
-
-def required_devices(names: Sequence[str] | None) -> list[str]:
-    from envgen.host.devices import device_kinds
-
-    wanted = [name.lower() for name in names or ()]
-    for name in wanted:
-        if name not in device_kinds():
-            fix = did_you_mean(name, device_kinds()) or f"use {' or '.join(device_kinds())}"
-            raise InputError(f"unknown device {name!r}", where="--require", fix=fix)
-    return wanted
 
 
 def print_report(report: Report, as_json: bool, unmet: Sequence[EnvgenError] = (), **more: object) -> int:
@@ -46,9 +37,7 @@ def print_report(report: Report, as_json: bool, unmet: Sequence[EnvgenError] = (
         print(_summary(report), flush=True)
     _print_failures([check for check in report.checks if check.status == "failed"])
     if report.image and not report.ok and not report.tag:
-        print(
-            f"to look inside: envgen run PROFILE --image {report.image.removeprefix('sha256:')[:12]}", file=sys.stderr
-        )
+        print(f"to look inside: envgen run PROFILE --image {short_id(report.image)}", file=sys.stderr)
     skipped = [check for check in report.checks if check.status == "skipped"]
     for why in dict.fromkeys(check.reason for check in skipped):
         count = sum(check.reason == why for check in skipped)
@@ -61,14 +50,16 @@ def print_report(report: Report, as_json: bool, unmet: Sequence[EnvgenError] = (
     for error in errors:
         print_error(error)
     _summarise(report, errors)
-    return 1 if not report.ok or report.differences else MachineError.exit_code if errors else 0
+    if not report.ok or report.differences:
+        return 1
+    return MachineError.exit_code if errors else 0
 
 
 def _print_failures(checks: Sequence[CheckResult]) -> None:
     """Checks that fail for one reason, such as a framework that does not import, show their output once."""
     explained = set()
     for check in checks:
-        output = "" if check.reason in explained else _quoted(check.output)
+        output = "" if check.reason in explained else quoted_lines(check.output.splitlines()[-_QUOTED_LINES:])
         print_error(EnvgenError(f"{check.name} on {check.device}: {check.reason}{output}"))
         if check.reason not in explained:
             print_diagnosis(f"{check.output}\n{check.reason}")
@@ -99,12 +90,8 @@ def _summary(report: Report) -> str:
     words = wording.tally(report)
     line = f"{printable(report.profile)}: {paint(report.state, _STATE_COLOURS[report.state], sys.stdout)} ({words})"
     if report.image:
-        line += f"; image {report.image.removeprefix('sha256:')[:12]}, {report.tag or 'not tagged'}"
+        line += f"; image {short_id(report.image)}, {report.tag or 'not tagged'}"
     return line + ("; unchanged, so the checks were not run again" if report.reused else "")
-
-
-def _quoted(output: str, lines: int = 12) -> str:
-    return "".join(f"\n  | {line[:300]}" for line in output.splitlines()[-lines:])
 
 
 def print_failure(error: EnvgenError) -> None:

@@ -36,12 +36,17 @@ def run(
     trust: Trust = False,
 ) -> None:
     """Open a shell, or run a command, in the image: as you, in the current directory, with the devices."""
-    from envgen.api.run import RunOptions, run_in_image
-    from envgen.api.session import Session
-    from envgen.verify.verdict import DeviceChoice
+    from envgen.api.run import run_command
+    from envgen.host.devices import DeviceChoice
 
-    devices = DeviceChoice(device_id, no_devices)
-    options = RunOptions(image=image, mounts=mounts or (), env=env or (), root=root, shm_size=shm_size, devices=devices)
-    session = Session(open_profile(profile, route, sets, base, platform, trust))
-    # A job that runs for days must not be ended by one slow answer from the engine.
-    raise typer.Exit(session.run(lambda session: run_in_image(session, command or (), options), watch_engine=False))
+    code = run_command(
+        open_profile(profile, route, sets, base, platform, trust),
+        command or (),
+        image=image,
+        mounts=mounts or (),
+        env=env or (),
+        root=root,
+        shm_size=shm_size,
+        devices=DeviceChoice(device_id, no_devices),
+    )
+    raise typer.Exit(code)

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, Platform, ProfileName, Route, Sets, open_profile
-from envgen.terminal.output import JsonFlag, print_json, printable
+from envgen.cli.options import Base, JsonFlag, Platform, ProfileName, Route, Sets, open_profile
+from envgen.terminal.output import print_json, printable
 
 
 def sbom(
@@ -23,15 +23,9 @@ def sbom(
     as_json: JsonFlag = False,
 ) -> None:
     """List what the lock puts in the image, as CycloneDX JSON with package URLs. Needs no network and no engine."""
-    from envgen.files.writing import write_atomic
-    from envgen.local.outputs import refuse_inputs
-    from envgen.reports.sbom import bill_of_materials
+    from envgen.api.sbom import make_sbom
 
-    loaded = open_profile(profile, route, sets, base, platform)
-    document = bill_of_materials(loaded, toolchain=toolchain)
-    if output:
-        refuse_inputs(output, [loaded])
-        write_atomic(output, json.dumps(document, indent=2) + "\n")
+    document = make_sbom(open_profile(profile, route, sets, base, platform), toolchain=toolchain, output=output)
     if as_json:
         print_json(document)
     else:

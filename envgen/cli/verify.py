@@ -10,6 +10,7 @@ import typer
 from envgen.cli.options import (
     Base,
     DeviceId,
+    JsonFlag,
     NoDevices,
     Platform,
     ProfileName,
@@ -19,9 +20,7 @@ from envgen.cli.options import (
     Trust,
     open_profile,
 )
-from envgen.cli.reports import print_report, required_devices
-from envgen.errors import EnvgenError, InputError
-from envgen.terminal.output import JsonFlag
+from envgen.cli.reports import print_report
 
 
 def verify(
@@ -55,35 +54,19 @@ def verify(
 
     Exits 1 if anything fails, and 3 if the image is missing or stale, or if no check can run.
     """
-    from envgen.api.session import Session
-    from envgen.api.verify import verify_given_image, verify_interpreter, verify_own_image
-    from envgen.local.outputs import refuse_inputs
-    from envgen.reports.files import ReportFiles
-    from envgen.reports.wording import nothing_checked, unmet
-    from envgen.verify.report import Report, make_report
-    from envgen.verify.verdict import DeviceChoice
+    from envgen.api.verify import verify_profile
+    from envgen.host.devices import DeviceChoice
 
-    if image is not None and python is not None:
-        raise InputError("--image and --python are two different things to check", fix="give one of them")
-    required, choice = required_devices(require), DeviceChoice(device_id, no_devices)
-    files, loaded = ReportFiles(junit, html), open_profile(profile, route, sets, base, platform, trust)
-    for path in filter(None, (junit, html)):
-        refuse_inputs(path, [loaded], filter(None, [python]))
-
-    def work(session: Session) -> Report:
-        if python is not None:
-            return verify_interpreter(session, python, choice, locked=locked, checks_only=checks_only)
-        if image is not None:
-            return verify_given_image(session, image, choice, locked=locked, checks_only=checks_only)
-        return verify_own_image(session, choice)
-
-    try:
-        report = Session(loaded, offline=offline).run(work)
-    except EnvgenError as error:
-        # Otherwise CI would publish the report of an earlier run, or none.
-        files.write(make_report(loaded.name, None, ()), [error])
-        raise
-    errors = unmet(report, required) or [*filter(None, [nothing_checked(report)])]
-    code = print_report(report, as_json, errors)
-    files.write(report, errors)
-    raise typer.Exit(code)
+    report, errors = verify_profile(
+        open_profile(profile, route, sets, base, platform, trust),
+        image=image,
+        python=python,
+        locked=locked,
+        checks_only=checks_only,
+        offline=offline,
+        devices=DeviceChoice(device_id, no_devices),
+        require=require or (),
+        junit=junit,
+        html=html,
+    )
+    raise typer.Exit(print_report(report, as_json, errors))

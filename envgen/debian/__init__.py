@@ -1,1 +1,1 @@
-"""Debian's formats, read with no Debian tools: apt configuration, signed indexes, dependencies and packages."""
+"""Debian's formats, read with no Debian tools: lists of repositories, package indexes and dependencies."""

@@ -7,11 +7,11 @@ import re
 from msgspec import Struct
 
 from envgen.doctor.facts import Needs, Release, covers, package_needs
-from envgen.image import layout
 from envgen.lock.entry import Entry
 from envgen.lock.file import current_entry, related_entries
 from envgen.profile.keys import Profile, Source
-from envgen.profile.specs import conda_name, pip_location, pip_name, pypi_name, split_hashes
+from envgen.profile.requirement import Requirement, pip_name, requirements
+from envgen.profile.specs import conda_name, pypi_name
 from envgen.text.urls import file_name
 
 
@@ -76,7 +76,7 @@ def read_contents(profile: Profile) -> Contents:
             if package.in_image or name not in package_needs():
                 items[name] = Item(name, package.version, kind)
     for name, build in profile.builds.items():
-        sources = [profile.sources[one] for one in layout.build_sources(profile, name) if one in profile.sources]
+        sources = [profile.sources[one] for one in profile.sources_of(name) if one in profile.sources]
         revision = next(filter(None, map(_revision, sources)), None)
         items |= {pip_name(one): Item(pip_name(one), revision, "source") for one in build.provides}
     return Contents(profile, entry, items)
@@ -93,7 +93,7 @@ def _asked(profile: Profile) -> list[Item]:
     conda = [
         Item(pypi_name(conda_name(spec)), _conda_pin(spec), "conda") for spec in profile.toolchain.conda + profile.conda
     ]
-    return conda + [Item(pip_name(spec), _pip_pin(spec), "pip") for spec in profile.pip]
+    return conda + [Item(one.name, _pip_pin(one), "pip") for one in requirements(profile.pip)]
 
 
 def _conda_pin(spec: str) -> str | None:
@@ -101,16 +101,14 @@ def _conda_pin(spec: str) -> str | None:
     return found[1] if found else None
 
 
-def _pip_pin(spec: str) -> str | None:
-    location = pip_location(spec)
-    found = re.search(r"-(\d[^-]*)-", file_name(location)) if location else re.search(r"^[^;]*?==+([\w.+]*\w)", spec)
-    return found[1] if found else None
+def _pip_pin(wanted: Requirement) -> str | None:
+    """Its one version, or the series in ==1.5.*."""
+    series = re.search(r"==([\w.]+)\.\*", wanted.bounds)
+    return wanted.version or (series[1] if series else None)
 
 
 def _agrees(entry: Entry, profile: Profile) -> bool:
     """Whether an out-of-date or a parent's entry has versions that the next lock would keep."""
-    from packaging.requirements import Requirement
-
     if entry.route != profile.route or entry.set != profile.overrides or entry.as_of != profile.as_of:
         return False
     conda = {package.name: package.version for package in entry.select("conda")}
@@ -118,8 +116,5 @@ def _agrees(entry: Entry, profile: Profile) -> bool:
         if (pin := _conda_pin(spec)) and not covers(pin, conda.get(conda_name(spec), pin)):
             return False
     pip = {package.name: package.version for package in entry.select("pip", "image")}
-    return all(
-        not pip_location(spec) and Requirement(split_hashes(spec)[0]).specifier.contains(pip[pip_name(spec)], True)
-        for spec in profile.pip + profile.constraints
-        if pip_name(spec) in pip
-    )
+    wanted = requirements(profile.pip + profile.constraints)
+    return all(one.allows(pip[one.name]) for one in wanted if one.name in pip)

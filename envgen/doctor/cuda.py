@@ -44,7 +44,7 @@ def _use(item: Item, toolkit: str | None, contents: Contents) -> CudaUse:
     flavour = (item.version or "").partition("+")[2] or file_name(index)
     if flavour.startswith(("cpu", "rocm", "xpu")):
         return CudaUse(item, None, cpu_only=True)
-    x86 = profile.platform.endswith("amd64")
+    x86 = profile.runs_on.is_x86
     if named := re.match(r"cu(\d+)(\d)", flavour):
         cuda: str | None = f"{named[1]}.{named[2]}"
     else:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from envgen.api.session import Session
+from envgen import progress
 from envgen.doctor import host, machine
 from envgen.doctor.contents import Contents, read_contents
 from envgen.doctor.findings import Examination, Finding, Nvidia
@@ -16,6 +15,7 @@ from envgen.errors import MachineError
 from envgen.profile import builtin_names, load_profile
 from envgen.profile.keys import Profile
 from envgen.store import Store
+from envgen.tasks.supervisor import supervise
 
 ROOT = Path("/")
 
@@ -26,6 +26,14 @@ def examine(profile: Profile | None, other: Nvidia | None = None, *, root: Path 
     findings = tuple(dict.fromkeys(_there(contents, other) if other else _here(contents, root)))
     ok = all(finding.status != "problem" for finding in findings)
     return Examination(profile=profile.name if profile else None, ok=ok, findings=findings)
+
+
+def warn_about_host(profile: Profile) -> None:
+    """Warn of whatever would keep the image from running here. It is never an error: it may be meant for elsewhere."""
+    for finding in hardware_findings(read_contents(profile)):
+        if finding.status != "ok":
+            fix = f"\n  fix: {finding.fix}" if finding.fix else ""
+            progress.warn(f"on this machine: {finding.text}{fix}")
 
 
 def hardware_findings(contents: Contents, root: Path = ROOT, nvidia: Nvidia | None = None) -> Iterator[Finding]:
@@ -50,25 +58,26 @@ def _there(contents: Contents | None, nvidia: Nvidia) -> Iterable[Finding]:
 
 
 def _here(contents: Contents | None, root: Path) -> Iterator[Finding]:
+    from envgen.engine.client import Engine  # the SDK is slow to import, and --gpu needs none
+
     profile = contents.profile if contents else None
-    info: dict[str, Any] = {}
-    local = True
+    engine, facts, local = Engine(), None, True
     try:
-        info, local = Session().run(lambda session: (session.engine.info, session.engine.is_local))
-        yield machine.engine_finding(info, profile)
+        facts, local = supervise(lambda: (engine.facts, engine.is_local), engine)
+        yield machine.engine_finding(facts, profile)
     except MachineError as error:
         yield Finding("engine", "problem", error.cause, error.fix)
-    yield from machine.disk_findings(Store(), info.get("DockerRootDir") if local else None, contents)
-    if info.get("MemTotal"):
-        yield machine.memory_finding(info["MemTotal"], profile)
+    yield from machine.disk_findings(Store(), facts.directory if facts and local else None, contents)
+    if facts and facts.memory:
+        yield machine.memory_finding(facts.memory, profile)
     if not local:
         text = "is reached over the network, so its processor and devices were not examined"
         yield Finding("engine", "warning", text, "run `envgen doctor` on its machine, or give --gpu and --driver")
         return
     nvidia = host.read_nvidia() if contents is None or _uses(contents, "cuda") else Nvidia()
     yield from hardware_findings(contents, root, nvidia) if contents else _inventory(nvidia, root)
-    if nvidia.gpus and info.get("OSType") == "linux":
-        yield machine.toolkit_finding(info, contents)
+    if nvidia.gpus and facts and facts.system == "linux":
+        yield machine.toolkit_finding(facts, contents)
     if contents is None and nvidia.gpus:
         yield from _built_ins(nvidia)
     if profile:

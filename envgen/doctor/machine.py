@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from envgen.data.platforms import architecture_named
 from envgen.doctor.contents import Contents
 from envgen.doctor.facts import cuda_facts
 from envgen.doctor.findings import Finding, Status
+from envgen.engine.facts import EngineFacts
 from envgen.profile.keys import Profile
 from envgen.progress import size_text
 from envgen.store import Store
@@ -18,26 +19,23 @@ from envgen.store import Store
 UNPACKED = 2.5
 """About how much larger packages are as layers than as downloads."""
 
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
-
-def engine_finding(info: Mapping[str, Any], profile: Profile | None) -> Finding:
-    system, machine = info.get("OSType", "linux"), str(info.get("Architecture"))
-    own = f"{system}/{_ARCHITECTURES.get(machine, machine)}"
-    text = f"version {info.get('ServerVersion')}, {own}"
+def engine_finding(engine: EngineFacts, profile: Profile | None) -> Finding:
+    own = f"{engine.system}/{architecture_named(engine.machine)}"
+    text = f"version {engine.version}, {own}"
     if not profile or profile.platform == own:
         return Finding("engine", "ok", text)
-    wanted = profile.platform.partition("/")[0]
-    if wanted != system:
+    wanted = profile.runs_on.system
+    if wanted != engine.system:
         fix = f"use an engine that runs {wanted.title()} containers, or `envgen render` for one elsewhere"
         return Finding("engine", "problem", f"{text}; the profile needs {wanted.title()} containers", fix)
     fix = "use a machine of that architecture, or register QEMU with binfmt_misc"
     return Finding("engine", "warning", f"{text}; the profile is for {profile.platform}, which needs emulation", fix)
 
 
-def toolkit_finding(info: Mapping[str, Any], contents: Contents | None) -> Finding:
+def toolkit_finding(engine: EngineFacts, contents: Contents | None) -> Finding:
     """Whether the engine can hand a GPU to a container."""
-    runtime = "nvidia" in (info.get("Runtimes") or {}) or info.get("OperatingSystem") == "Docker Desktop"
+    runtime = "nvidia" in engine.runtimes or engine.is_docker_desktop
     if runtime or any(map(shutil.which, cuda_facts().container_programs)):
         return Finding("toolkit", "ok", "the NVIDIA Container Toolkit is installed")
     status: Status = "problem" if contents and contents.needing("cuda") else "warning"
@@ -76,7 +74,7 @@ def memory_finding(total: int, profile: Profile | None) -> Finding:
 
 
 def cpu_findings(flags: frozenset[str] | None, contents: Contents) -> Iterator[Finding]:
-    if not contents.profile.platform.endswith("amd64"):
+    if not contents.profile.runs_on.is_x86:
         return
     for item in contents.known:
         for flag in item.release.cpu if item.release and item.origin == "pip" else ():

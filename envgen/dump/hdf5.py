@@ -17,10 +17,11 @@ import numpy as np
 from h5py import h5a, h5d, h5g, h5l, h5o, h5t
 
 from envgen.dump.cann_schema import format_name
-from envgen.dump.names import is_number, natural
+from envgen.dump.names import is_number
 from envgen.dump.storage import FileStorage, read_flat, strided
 from envgen.dump.tensors import Array, Dump, Operator, Shape, Storage, Tensor
 from envgen.errors import InputError
+from envgen.text.sorting import natural_key
 
 _NPU = 10
 _DTYPES = {
@@ -145,7 +146,7 @@ class _Reader:
             raise self._foreign(f"the groups in {where}/{prefix} nest too deeply")
         members = self._members(group, f"{where}/{prefix}")
         if len(members) > 1:
-            members.sort(key=lambda member: natural(_text(member)))
+            members.sort(key=lambda member: natural_key(_text(member)))
         for member in members:
             item, name = h5o.open(group, member), f"{prefix}/{_text(member)}"
             if not isinstance(item, h5d.DatasetID):

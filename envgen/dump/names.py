@@ -75,11 +75,6 @@ def read_mapping(directory: Path) -> dict[str, str]:
     return names
 
 
-def natural(text: str) -> list[tuple[str, int]]:
-    """A sort key under which x_2 comes before x_10."""
-    return [(word, int(digits or -1)) for word, digits in re.findall(r"([^0-9]*)([0-9]{0,20})", text)]
-
-
 def as_text(name: str) -> str:
     """`name` with any bytes that are not UTF-8 spelt out, so that it can be printed and encoded."""
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()

@@ -11,10 +11,11 @@ from urllib.parse import unquote
 import msgspec
 
 from envgen.dump.cann import read_cann_file
-from envgen.dump.names import MAPPING, FileName, as_text, is_number, natural, parse_file_name, parse_place, read_mapping
+from envgen.dump.names import MAPPING, FileName, as_text, is_number, parse_file_name, parse_place, read_mapping
 from envgen.dump.npy import NpyName, parse_npy_path, read_npy
 from envgen.dump.tensors import Dump, Kind, Operator, Origin, Place, Tensor
 from envgen.errors import InputError
+from envgen.text.sorting import natural_key
 
 
 class _File(msgspec.Struct, frozen=True):
@@ -62,7 +63,7 @@ def _raise(error: OSError) -> None:
 
 def _walk(root: Path) -> Iterator[_File]:
     for parent, directories, names in os.walk(root, onerror=_raise):
-        directories[:] = sorted((name for name in directories if not name.startswith(".")), key=natural)
+        directories[:] = sorted((name for name in directories if not name.startswith(".")), key=natural_key)
         here = Path(parent)
         mapping, place, below = read_mapping(here), _place(here), tuple(map(as_text, here.relative_to(root).parts))
         for name in sorted(names):
@@ -104,7 +105,7 @@ def _npy_dump(root: Path, files: list[_File], warnings: list[str]) -> Dump:
         stem = file.name[:-4] if file.name.lower().endswith(".npy") else file.name
         named.append((parse_npy_path([unquote(part) for part in file.directory], unquote(stem)), file))
     named.sort(
-        key=lambda item: (item[0].seq or 0, _run_order(item[1].place, item[0].operator), natural(item[0].source))
+        key=lambda item: (item[0].seq or 0, _run_order(item[1].place, item[0].operator), natural_key(item[0].source))
     )
     # Reference data repeats an output, with a later timestamp, for each run of the network.
     repeats: Counter[tuple[str, str]] = Counter()
@@ -117,7 +118,7 @@ def _npy_dump(root: Path, files: list[_File], warnings: list[str]) -> Dump:
         name, file = call[0]
         place, seq = (file.place, position) if name.seq is None else (Place(), name.seq)
         operators.append(_operator(name.operator, seq, name.source, place, ()))
-        members[name.source, seq] = sorted(call, key=lambda item: natural(item[0].tensor))
+        members[name.source, seq] = sorted(call, key=lambda item: natural_key(item[0].tensor))
 
     def tensors(operator: Operator) -> list[Tensor]:
         return [read_npy(file.path, name.tensor, name.raw) for name, file in members[operator.source, operator.seq]]

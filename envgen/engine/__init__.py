@@ -1,1 +1,4 @@
-"""The container engine, through the Docker SDK."""
+"""The container engine. This is the only package that imports the Docker SDK and testcontainers.
+
+`Engine._api` and `Engine._client` are private to the package, and not to their class.
+"""

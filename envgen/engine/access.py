@@ -2,52 +2,42 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from docker import types
 from docker.errors import APIError
-from docker.types import DeviceRequest, Mount
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.api.session import Session
-from envgen.engine.client import reason
-from envgen.host.devices import Access, device_kinds
+from envgen.data.devices import device_kinds
+from envgen.engine.client import Engine
+from envgen.engine.failures import reason
+from envgen.host.devices import Access
+from envgen.host.mounts import Mount
 
 T = TypeVar("T")
 
-PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
+_LEAST_SHARED_MEMORY = 1 << 30
 
 
-def container_options(session: Session, access: Access) -> dict[str, Any]:
-    """Arguments for the SDK's `containers.create`."""
-    mounts = [Mount(path, path, type="bind", read_only=True) for path in access.mounts]
-    groups = set(access.groups)
-    for host, _, inside in (mount.partition(":") for mount in session.profile.mounts):
-        if os.path.exists(host := os.path.expanduser(host)):
-            mounts.append(Mount(inside or host, host, type="bind", read_only=True))
-            groups |= {os.stat(host).st_gid} - {0}  # checks run as the image's user, who is not the owner
-        else:
-            progress.warn(f"{host} is not on this machine, so it is not mounted")
+def container_options(engine: Engine, access: Access, mounts: Sequence[Mount]) -> dict[str, Any]:
+    """Arguments for the SDK's `containers.create`. Of two mounts at one place, the later wins."""
+    drivers = [Mount(path, path) for path in access.mounts]
+    by_place = {mount.inside: mount for mount in [*drivers, *mounts]}
+    groups = {*access.groups, *(mount.group for mount in mounts if mount.group)}
     chosen: dict[str, Any] = {"count": -1} if access.gpus == ("all",) else {"device_ids": list(access.gpus)}
     return {
-        "mounts": mounts,
+        "mounts": [
+            types.Mount(mount.inside, mount.host, type="bind", read_only=mount.read_only) for mount in by_place.values()
+        ],
         "devices": [f"{node}:{node}:rwm" for node in access.nodes],
         "group_add": [str(group) for group in sorted(groups)],
-        "device_requests": [DeviceRequest(capabilities=[["gpu"]], **chosen)] if access.gpus else [],
+        "device_requests": [types.DeviceRequest(capabilities=[["gpu"]], **chosen)] if access.gpus else [],
         # Data loaders pass batches through /dev/shm, which Docker limits to 64 MB. A host allows half its memory.
-        "shm_size": max(session.engine.info.get("MemTotal", 0) // 2, 1 << 30),
+        "shm_size": max(engine.facts.memory // 2, _LEAST_SHARED_MEMORY),
+        "labels": engine._container_labels(),
     }
-
-
-def host_proxies(session: Session) -> dict[str, str]:
-    """The proxy variables in both cases: Docker's config.json first, as the docker command has it, then the host's."""
-    configured = session.engine.api._proxy_configs.get_environment()  # type: ignore[attr-defined]
-    found = {
-        name: configured.get(name) or os.environ.get(name) or os.environ.get(name.upper()) for name in PROXY_VARIABLES
-    }
-    return {spelling: value for name, value in found.items() if value for spelling in (name, name.upper())}
 
 
 def with_gpu_fallback(access: Access, start: Callable[[Access], T]) -> tuple[T, Access]:

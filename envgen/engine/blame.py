@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from docker.errors import APIError
 
-from envgen.engine.client import Engine, reason
+from envgen.engine.client import Engine
+from envgen.engine.containers import created
+from envgen.engine.failures import reason
 from envgen.errors import MachineError
 
 _FULL = "no space left on device"
@@ -35,24 +36,12 @@ def engine_fault(engine: Engine, image: str | None, step: str, output: Sequence[
 
 def _probe(engine: Engine, image: str) -> str:
     """What `df` says in a new container, or why it could not run."""
-    api = engine.api
+    api = engine._api
+    isolated = api.create_host_config(network_mode="none")
     try:
-        container = api.create_container(
-            image,
-            ["df -Pk /"],
-            entrypoint=["/bin/sh", "-c"],
-            labels=engine.container_labels(),
-            host_config=api.create_host_config(network_mode="none"),
-            use_config_proxy=False,
-        )["Id"]
+        with created(engine, image, ["df -Pk /"], entrypoint=["/bin/sh", "-c"], host_config=isolated) as container:
+            output = api.attach(container.id, stream=True, logs=True)
+            api.start(container.id)
+            return b"".join(output).decode(errors="replace")
     except APIError as error:
         return reason(error)
-    try:
-        output = api.attach(container, stream=True, logs=True)
-        api.start(container)
-        return b"".join(output).decode(errors="replace")
-    except APIError as error:
-        return reason(error)
-    finally:
-        with suppress(APIError):
-            api.remove_container(container, force=True, v=True)

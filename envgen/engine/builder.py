@@ -33,7 +33,7 @@ def build_events(engine: Engine, context: IO[bytes], **options: Any) -> Iterator
     the stream when it has. So envgen never removes a container because of what the stream says.
     """
     responses = []
-    with finishing(), closing(connect(None, engine.api.api_version).api) as api:
+    with finishing(), closing(connect(None, engine._api.api_version).api) as api:
         api.hooks["response"].append(lambda response, **_: responses.append(response))
         chunks = api.build(
             fileobj=context, custom_context=True, rm=True, forcerm=True, use_config_proxy=False, **options
@@ -122,7 +122,7 @@ class Transcript:
             self.image = made[1]
         elif self._container:
             self.close()
-        elif (started := _RUNNING.fullmatch(text)) and not self._engine.is_podman:
+        elif (started := _RUNNING.fullmatch(text)) and not self._engine.facts.is_podman:
             self._container = started[1]
             self._raw = raw = RawOutput(self._engine, self._container)
             self._menders = {stderr: Mender(raw, stderr=stderr) for stderr in (False, True)}
@@ -133,7 +133,7 @@ class Transcript:
         if not removed or removed[1] != self._container:
             return False
         try:
-            self._engine.api.inspect_container(self._container)
+            self._engine._api.inspect_container(self._container)
         except NotFound:
             return True
         return False

@@ -1,37 +1,46 @@
-"""The connection to the engine: DOCKER_HOST, or else the current Docker context."""
+"""The connection to the engine (DOCKER_HOST, or else the current Docker context), and the images in it."""
 
 from __future__ import annotations
 
 import os
 import re
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import docker
 import requests
-import urllib3
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, NotFound
 from docker.utils import parse_repository_tag
+from msgspec import Struct
 
 from envgen import progress
+from envgen.engine.facts import EngineFacts
+from envgen.engine.failures import BROKEN, StreamError, events, reason, refusal, unreachable
 from envgen.engine.owner import OWNER, is_dead, new_owner
 from envgen.errors import EnvgenError, InputError, MachineError
+from envgen.image.value import ROLE_LABEL, Image
 from envgen.tasks.stopping import TICK, checkpoint, finishing
+from envgen.tasks.supervisor import Resource
 
-MADE_BY = "envgen.image"
-"""The label on every image that envgen makes. Its value is the image's role: base, stage or final."""
-
-BROKEN = (requests.RequestException, urllib3.exceptions.HTTPError, DockerException)
-"""What the SDK raises when the engine refuses or does not answer."""
-
-TOO_DEEP = "max depth exceeded"
-"""What the engine says to one layer too many."""
+PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 
 _CREATING = re.compile(r"/(containers/create|commit|images/load)(\?|$)")
 _LONGEST_REMOVAL = 10  # seconds
+
+
+class ListedImage(Struct, frozen=True):
+    """What the engine's list of images says of one."""
+
+    id: str
+    parent: str
+    tags: tuple[str, ...]
+    labels: dict[str, str]
+    size: int
+    created: int
 
 
 def connect(timeout: float | None, version: str | None = None) -> docker.DockerClient:
@@ -39,151 +48,245 @@ def connect(timeout: float | None, version: str | None = None) -> docker.DockerC
     return docker.from_env(**options)
 
 
-class Engine:
-    """Long calls have no time limit of their own: `Session.run` pings the engine while they last."""
+class _Connections(NamedTuple):
+    patient: docker.DockerClient
+    """Its calls have no time limit: whoever supervises the work pings the engine while they last."""
+    brief: docker.APIClient
 
-    def __init__(self) -> None:
+
+class Engine(Resource):
+    """It connects on first use. Closing it removes the containers and the temporary images that it made.
+
+    `watched` is whether an engine that is slow to answer a ping ends the work. `grace` is the seconds that running
+    containers get between SIGTERM and their removal.
+    """
+
+    def __init__(self, *, watched: bool = True, grace: int = 0) -> None:
         self.owner = new_owner()
+        self._watched = watched
+        self._grace = grace
+        self._guard = threading.Lock()
+        self._connections: _Connections | None = None
         self._temporary: list[str] = []
-        self._stacks: dict[str, list[str]] = {}
-        self.grace = 0
-        """Seconds that running containers get between SIGTERM and removal."""
-        self._has_containers = self._lost = False
-        try:
-            self._brief = connect(float(os.environ.get("ENVGEN_ENGINE_TIMEOUT") or 30)).api
-            self.client = connect(None, self._brief.api_version)
-        except (*BROKEN, ValueError) as error:
-            raise _unreachable(error) from None
-        self.api = self.client.api
-        self.api.send = _finishing_creations(self.api.send)  # type: ignore[method-assign]
+        self._layers_by_id: dict[str, tuple[str, ...]] = {}
+        self._has_containers = False
+        self._lost = False
+
+    def _connected(self) -> _Connections:
+        with self._guard:
+            if self._connections is None:
+                try:
+                    brief = connect(float(os.environ.get("ENVGEN_ENGINE_TIMEOUT") or 30)).api
+                    patient = connect(None, brief.api_version)
+                except (*BROKEN, ValueError) as error:
+                    raise unreachable(error) from None
+                patient.api.send = _finishing_creations(patient.api.send)  # type: ignore[method-assign]
+                self._connections = _Connections(patient, brief)
+            return self._connections
+
+    @property
+    def _client(self) -> docker.DockerClient:
+        return self._connected().patient
+
+    @property
+    def _api(self) -> docker.APIClient:
+        return self._client.api
 
     @cached_property
-    def info(self) -> dict[str, Any]:
-        return dict(self.api.info())
+    def facts(self) -> EngineFacts:
+        return EngineFacts.from_info(self._api.info())
 
     @property
     def is_local(self) -> bool:
-        return self.api.base_url in ("http+docker://localhost", "http+docker://localnpipe")
-
-    @property
-    def is_podman(self) -> bool:
-        return "BuildahVersion" in self.info
+        return self._api.base_url in ("http+docker://localhost", "http+docker://localnpipe")
 
     def ping(self) -> None:
-        self._brief.ping()
+        self._connected().brief.ping()
 
-    def container_labels(self) -> dict[str, str]:
-        """The labels for a new container, which has it removed when this connection closes."""
-        checkpoint()
-        self._has_containers = True
-        return {OWNER: self.owner}
+    def proxies(self) -> dict[str, str]:
+        """The proxy variables in both cases: Docker's config.json first, as `docker` has it, and then the host's."""
+        configured = self._api._proxy_configs.get_environment()  # type: ignore[attr-defined]
+        found = {}
+        for name in PROXY_VARIABLES:
+            if value := configured.get(name) or os.environ.get(name) or os.environ.get(name.upper()):
+                found[name] = found[name.upper()] = value
+        return found
 
-    def temporary(self, image: str) -> str:
-        """Have an untagged image removed when this connection closes."""
-        self._temporary.append(image)
-        return image
-
-    def inspect(self, reference: str) -> dict[str, Any] | None:
+    def image(self, reference: str) -> Image | None:
+        """The image with this name or ID, if the engine has it."""
         try:
-            return dict(self.api.inspect_image(reference))
+            found = self._api.inspect_image(reference)
         except NotFound:
             return None
         except APIError as error:
             if error.status_code == 400:
                 raise InputError(f"{reference!r} is not an image name", fix="write NAME:TAG in lower case") from None
             raise
+        return Image(
+            id=found["Id"],
+            platform=f"{found['Os']}/{found['Architecture']}",
+            layers=tuple(layer.removeprefix("sha256:") for layer in found["RootFS"].get("Layers") or ()),
+            settings=found.get("Config") or {},
+            created=found.get("Created") or "",
+            tags=tuple(found.get("RepoTags") or ()),
+            digests=tuple(found.get("RepoDigests") or ()),
+        )
 
-    def pull(self, reference: str, platform: str | None = None) -> dict[str, Any]:
+    def existing_image(self, reference: str) -> Image:
+        """An image that was there a moment ago."""
+        image = self.image(reference)
+        if image is None:
+            raise MachineError(f"the image {reference} has gone from the engine", fix="run it again")
+        return image
+
+    def history(self, image: str) -> list[str]:
+        """What made each step of an image, from the bottom."""
+        return [step.get("CreatedBy") or "" for step in reversed(self._api.history(image))]
+
+    def images(self, label: str | None = None, *, intermediate: bool = True) -> list[ListedImage]:
+        """Every image, or those with a label, which is NAME or NAME=VALUE. Listing is slow."""
+        listed = self._api.images(all=intermediate, filters={"label": label} if label else None)
+        return [
+            ListedImage(
+                id=image["Id"],
+                parent=image.get("ParentId") or "",
+                tags=tuple(tag for tag in image.get("RepoTags") or () if tag != "<none>:<none>"),
+                labels=image.get("Labels") or {},
+                size=image.get("Size", 0),
+                created=image.get("Created", 0),
+            )
+            for image in listed
+        ]
+
+    def images_in_use(self) -> set[str]:
+        """The IDs of those that have a container, running or not."""
+        return {container["ImageID"] for container in self._api.containers(all=True)}
+
+    def pull(self, reference: str, platform: str | None = None) -> Image:
         with progress.task(f"pull {reference}"):
             try:
-                for _ in events(self.api.pull(reference, stream=True, decode=True, platform=platform)):
+                for _ in events(self._api.pull(reference, stream=True, decode=True, platform=platform)):
                     pass
             except (APIError, StreamError) as error:
                 fix = "check its name, your `docker login` and the engine's network"
                 raise MachineError(f"cannot pull {reference}: {reason(error)}", fix=fix) from None
-        return dict(self.api.inspect_image(reference))
+        return self.existing_image(reference)
 
     def tag(self, image: str, reference: str) -> None:
         repository, tag = parse_repository_tag(reference)
-        self.api.tag(image, repository, tag or "latest", force=True)
+        self._api.tag(image, repository, tag or "latest", force=True)
 
-    def remove_image(self, image: str) -> None:
-        """Remove an image, unless it has a name or something is using it."""
+    def remove(self, reference: str) -> str | None:
+        """Take away a name, and the image with its last one. Never by force: gives the reason for a refusal."""
+        try:
+            self._api.remove_image(reference)
+        except NotFound:
+            pass
+        except APIError as error:
+            return reason(error)
+        return None
+
+    def remove_if_unnamed(self, image: str) -> None:
+        """Remove an image, unless it has a name, a container or a child."""
         with suppress(APIError):
-            if not self.api.inspect_image(image).get("RepoTags"):
-                self.api.remove_image(image)
+            found = self.image(image)
+            if found and not found.tags:
+                self.remove(image)
 
-    def sweep(self) -> None:
-        """Remove the containers that killed envgen processes left behind."""
-        for container in self.api.containers(all=True, filters={"label": OWNER}):
+    def temporary(self, image: str) -> str:
+        """Have an untagged image removed when the engine is closed."""
+        self._temporary.append(image)
+        return image
+
+    def remove_abandoned_containers(self) -> None:
+        """Remove those that killed envgen processes left behind."""
+        for container in self._api.containers(all=True, filters={"label": OWNER}):
             if is_dead(container["Labels"][OWNER]):
                 with suppress(APIError):
-                    self.api.remove_container(container["Id"], force=True, v=True)
+                    self._api.remove_container(container["Id"], force=True, v=True)
 
-    def layer_stacks(self) -> list[list[str]]:
-        """The layers of each image of envgen's. Listing images is slow, so this also removes dead processes' own."""
-        stacks = []
-        for image in self.api.images(filters={"label": MADE_BY}):
-            if is_dead(image["Labels"].get(OWNER, "")) and image["Labels"][MADE_BY] == "stage":
-                self.remove_image(image["Id"])
-                continue
-            if image["Id"] not in self._stacks:
-                self._stacks[image["Id"]] = (self.inspect(image["Id"]) or {}).get("RootFS", {}).get("Layers", [])
-            stacks.append(self._stacks[image["Id"]])
-        return stacks
+    def remove_abandoned_images(self) -> list[ListedImage]:
+        """Remove the temporary images of killed processes. Listing is slow, so this gives the rest of envgen's."""
+        kept = []
+        for image in self.images(ROLE_LABEL, intermediate=False):
+            if image.labels[ROLE_LABEL] == "stage" and is_dead(image.labels.get(OWNER, "")):
+                self.remove_if_unnamed(image.id)
+            else:
+                kept.append(image)
+        return kept
 
-    def stop_containers(self) -> None:
-        """Remove this connection's containers, and wait for any that the engine or another thread is removing."""
-        if not self._has_containers or self._lost:
+    def _own_stacks(self) -> Iterator[tuple[str, ...]]:
+        """The layers of each image of envgen's."""
+        for listed in self.remove_abandoned_images():
+            if listed.id not in self._layers_by_id:
+                image = self.image(listed.id)
+                self._layers_by_id[listed.id] = image.layers if image else ()
+            yield self._layers_by_id[listed.id]
+
+    def _container_labels(self) -> dict[str, str]:
+        """The labels for a new container, which have it removed when the engine is closed."""
+        checkpoint()
+        self._has_containers = True
+        return {OWNER: self.owner}
+
+    def check(self) -> None:
+        if self._connections and self._watched:
+            self.ping()
+
+    def unblock(self) -> None:
+        """Remove its containers, and wait for any that the engine or another thread is removing."""
+        if not self._connections or not self._has_containers or self._lost:
             return
-        deadline = time.monotonic() + self.grace + _LONGEST_REMOVAL
+        api = self._connections.brief
+        deadline = time.monotonic() + self._grace + _LONGEST_REMOVAL
         with suppress(*BROKEN):
             while time.monotonic() < deadline:
-                own = self._brief.containers(all=True, filters={"label": f"{OWNER}={self.owner}"})
-                removed = [self._remove_container(container["Id"]) for container in own]
+                own = api.containers(all=True, filters={"label": f"{OWNER}={self.owner}"})
+                removed = [_remove_container(api, container["Id"], self._grace) for container in own]
                 if all(removed):
                     break
                 time.sleep(TICK)
 
-    def _remove_container(self, container: str) -> bool:
-        """False if its removal is under way already."""
-        if self.grace:
-            with suppress(APIError):
-                self._brief.stop(container, timeout=self.grace)
-        try:
-            self._brief.remove_container(container, force=True, v=True)
-        except APIError as error:
-            return error.status_code != 409
-        return True
-
-    def close(self) -> None:
-        self.stop_containers()
-        with suppress(*BROKEN):
-            # The latest first, since it may be made from an earlier one.
-            for image in () if self._lost else dict.fromkeys(reversed(self._temporary)):
-                with suppress(APIError):
-                    self._brief.remove_image(image)
-        self._brief.close()
-        self.api.close()
-
-    def explain(self, error: BaseException) -> EnvgenError | None:
-        """A short message for an error of the SDK's; None for any other."""
+    def explain(self, error: Exception) -> EnvgenError | None:
         if isinstance(error, APIError | StreamError):
-            if "no space left" in (cause := reason(error)).lower():
-                fix = "free some space: `envgen cache prune`, then `docker system df`"
-                return MachineError(f"the engine's disk is full: {cause}", fix=fix)
-            if TOO_DEEP in cause:
-                fix = "join some steps with &&, or use a base with fewer layers"
-                return InputError("the image has more layers than the engine takes", fix=fix)
-            return MachineError(f"the engine refused: {cause}")
+            return refusal(error)
         if isinstance(error, BROKEN):
             self._lost = True
             return MachineError("the engine stopped answering", fix="check that Docker is running, and try again")
         return None
 
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turn the SDK's errors into short ones, in work that nobody supervises."""
+        try:
+            yield
+        except Exception as error:
+            raise self.explain(error) or error from None
 
-class StreamError(Exception):
-    """The engine answered 200, and then reported a failure inside the stream."""
+    def close(self) -> None:
+        if not self._connections:
+            return
+        self.unblock()
+        if not self._lost:
+            with suppress(*BROKEN):
+                # The latest first, since it may be made from an earlier one.
+                for image in dict.fromkeys(reversed(self._temporary)):
+                    with suppress(APIError):
+                        self._connections.brief.remove_image(image)
+        self._connections.brief.close()
+        self._connections.patient.api.close()
+
+
+def _remove_container(api: docker.APIClient, container: str, grace: int) -> bool:
+    """False if its removal is under way already."""
+    if grace:
+        with suppress(APIError):
+            api.stop(container, timeout=grace)
+    try:
+        api.remove_container(container, force=True, v=True)
+    except APIError as error:
+        return error.status_code != 409
+    return True
 
 
 def _finishing_creations(send: Callable[..., requests.Response]) -> Callable[..., requests.Response]:
@@ -194,34 +297,3 @@ def _finishing_creations(send: Callable[..., requests.Response]) -> Callable[...
             return send(request, **options)
 
     return guarded
-
-
-def events(stream: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    """The events of a pull or a push, until the work is stopped; raises StreamError at one that reports a failure."""
-    for event in stream:
-        checkpoint()
-        yield successful(event)
-
-
-def successful(event: dict[str, Any]) -> dict[str, Any]:
-    """`event`, unless it reports a failure."""
-    if failure := event.get("error") or (event.get("errorDetail") or {}).get("message"):
-        raise StreamError(str(failure).strip())
-    return event
-
-
-def reason(error: BaseException) -> str:
-    return str(getattr(error, "explanation", None) or error).strip()
-
-
-def _unreachable(error: BaseException) -> MachineError:
-    text, host = repr(error), os.environ.get("DOCKER_HOST")
-    place = f" at {host}" if host else ""
-    if "PermissionError" in text:
-        fix = "join the docker group (`sudo usermod -aG docker $USER`) and log in again, or use rootless Docker"
-        return MachineError(f"no permission to use the Docker socket{place}", fix=fix)
-    fix = "start Docker, or point DOCKER_HOST or `docker context use` at an engine"
-    if "timed out" in text:
-        return MachineError(f"the Docker engine{place} does not answer", fix=fix)
-    plain = any(word in text for word in ("FileNotFoundError", "refused"))
-    return MachineError(f"cannot reach a Docker engine{place}" + ("" if plain else f": {error}"), fix=fix)

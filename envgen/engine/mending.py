@@ -14,7 +14,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from envgen.engine.client import BROKEN, Engine
+from envgen.engine.client import Engine
+from envgen.engine.failures import BROKEN
 
 LOST = "\ufffd"
 
@@ -33,7 +34,7 @@ class RawOutput:
         self._attached: Any = None
         self._misses = 0
         with suppress(*BROKEN):
-            self._attached = engine.api.attach(container, stream=True, demux=True)
+            self._attached = engine._api.attach(container, stream=True, demux=True)
             threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:

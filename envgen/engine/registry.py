@@ -10,17 +10,16 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, cast
 
 import docker.auth
-import requests
-import urllib3
 from docker import APIClient
 from docker.errors import APIError, DockerException
 
 from envgen import progress
-from envgen.api.session import Session
-from envgen.engine.client import StreamError, connect, events, reason
+from envgen.engine.client import Engine, connect
+from envgen.engine.failures import BROKEN, StreamError, events, reason
 from envgen.errors import InputError, MachineError
 from envgen.files.hashing import value_hash
-from envgen.registry.address import Registry
+from envgen.image.value import Image
+from envgen.store import Store
 
 SILENCE = 180
 """Seconds without progress after which a registry counts as stopped."""
@@ -39,9 +38,15 @@ class NoMatchError(RegistryError):
 
 
 class Transport:
-    def __init__(self, session: Session, registry: Registry) -> None:
-        self.registry, self._engine, self._store = registry, session.engine, session.store
-        self._platform, self._silence, self._login = session.profile.platform, _silence(), _login(registry.host)
+    """Pushes to, and pulls from, the registry at `host`."""
+
+    def __init__(self, engine: Engine, store: Store, host: str, platform: str) -> None:
+        self._engine = engine
+        self._store = store
+        self._host = host
+        self._platform = platform
+        self._silence = _silence()
+        self._login = _login(host)
 
     def push(self, image: str, references: Sequence[str], *, keep: bool) -> str:
         """Publish the image with this ID under each name, and give the digest that the registry confirmed."""
@@ -60,16 +65,16 @@ class Transport:
         return str(digests[-1])
 
     @contextmanager
-    def pulled(self, reference: str, *, keep: Callable[[str], bool] = lambda _: False) -> Iterator[dict[str, Any]]:
+    def pulled(self, reference: str, *, keep: Callable[[str], bool] = lambda _: False) -> Iterator[Image]:
         """The image that the registry has under `reference`.
 
         Afterwards it is gone again, unless it has another name or `keep` wants its ID.
         """
-        found = None
+        found: Image | None = None
         options: dict[str, Any] = {"decode": True, "auth_config": self._login, "platform": self._platform}
-        with self._borrowed(reference, keep=lambda: bool(found and keep(found["Id"]))):
+        with self._borrowed(reference, keep=lambda: bool(found and keep(found.id))):
             self._follow("pull", reference, lambda api: api.pull(reference, stream=True, **options))
-            if not (found := self._engine.inspect(reference)):
+            if not (found := self._engine.image(reference)):
                 raise RegistryError(f"the pull of {reference} ended with no image", fix="run it again")
             yield found
 
@@ -77,23 +82,27 @@ class Transport:
     def _borrowed(self, reference: str, keep: Callable[[], bool]) -> Iterator[None]:
         """Use a name in the engine, and put it back as it was. An image to `keep` is not left without any name."""
         with self._store.exclusive(f"name-{value_hash(reference)}", f"pushing or pulling {reference}"):
-            old = self._engine.inspect(reference)
+            old = self._engine.image(reference)
             try:
                 yield
             finally:
                 with suppress(APIError):
-                    new = self._engine.inspect(reference)
-                    if new and (not old or old["Id"] != new["Id"]):
-                        # Taking away an image's last name deletes it.
-                        if len(new.get("RepoTags") or ()) > 1 or not keep():
-                            self._engine.api.remove_image(reference)
-                        if old:
-                            self._engine.tag(old["Id"], reference)
+                    self._give_back(reference, old, keep)
+
+    def _give_back(self, reference: str, old: Image | None, keep: Callable[[], bool]) -> None:
+        new = self._engine.image(reference)
+        if new is None or (old and old.id == new.id):
+            return
+        if len(new.tags) > 1 or not keep():  # taking away an image's last name deletes it
+            self._engine.remove(reference)
+        if old:
+            self._engine.tag(old.id, reference)
 
     def _follow(self, verb: str, reference: str, start: Callable[[APIClient], Iterable[dict[str, Any]]]) -> str:
         """Run a push or a pull to its end, and give what the engine said about the image as a whole."""
         label = re.sub(r"(?<=:[0-9a-f]{12})[0-9a-f]{52}", "…", reference)
-        moved, said = dict[str, int](), list[str]()
+        moved: dict[str, int] = {}
+        said: list[str] = []
         # A total of 0 keeps the few bytes of a report out of the progress lines.
         with closing(self._client()) as api, progress.task(f"{verb} {label}", _total(reference)) as advance:
             try:
@@ -107,7 +116,7 @@ class Transport:
                         progress.output(f"{event.get('id', '')} {status}".strip())
             except (APIError, StreamError) as error:
                 raise self._explained(f"cannot {verb} {reference}", reason(error)) from None
-            except (requests.RequestException, urllib3.exceptions.HTTPError, DockerException) as error:
+            except BROKEN as error:
                 self._engine.ping()
                 what = f"sent nothing for {self._silence:g} s" if "timed out" in str(error) else "broke off"
                 fix = "run it again; on a slow link, raise ENVGEN_REGISTRY_TIMEOUT"
@@ -116,13 +125,13 @@ class Transport:
 
     def _client(self) -> APIClient:
         """A connection that gives up on silence, which the SDK's own pull never does."""
-        api: Any = connect(self._silence, self._engine.api.api_version).api
+        api: Any = connect(self._silence, self._engine._api.api_version).api
         send = api.send
         api.send = lambda request, **options: send(request, **options | {"timeout": self._silence})
         return cast("APIClient", api)
 
     def _explained(self, what: str, cause: str) -> MachineError:
-        host, text = self.registry.host, f"{what}: {' '.join(cause.split())[:400]}"
+        host, text = self._host, f"{what}: {' '.join(cause.split())[:400]}"
         if "no space left" in cause:
             return MachineError(text, fix="free some space: `envgen cache prune`, then `docker system df`")
         if re.search(_ABSENT, cause):

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import re
-import shutil
-import tarfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import IO, Any
-
-from docker.errors import APIError
+from typing import IO
 
 from envgen.engine.blame import engine_fault
 from envgen.engine.builder import Transcript, build_events
-from envgen.engine.client import TOO_DEEP, Engine, StreamError, reason, successful
+from envgen.engine.client import Engine
+from envgen.engine.containers import Container, created
+from envgen.engine.failures import StreamError, is_out_of_room, reason, successful
 from envgen.engine.output import Lines, utf8_decoder
-from envgen.engine.transfer import open_stream, tar_stream
-from envgen.errors import BuildError, MachineError
-from envgen.files.hashing import CHUNK
+from envgen.errors import BuildError, EnvgenError, MachineError
+from envgen.files.streams import tar_stream
+from envgen.text.wording import quoted_lines
 
 JOB = "/envgen-job"
 """A volume for a job's inputs and outputs, so that they are in no layer."""
@@ -33,8 +31,9 @@ class StepError(BuildError):
     """A step failed. `output` is the end of what it printed, long enough to diagnose."""
 
     def __init__(self, step: str, outcome: str, lines: Iterable[str], fix: str | None = None) -> None:
-        self.output = "\n".join(lines := [*lines, outcome])
-        tail = "".join(f"\n  | {line[:300]}" for line in lines[-_TAIL - 1 : -1])
+        printed = list(lines)
+        self.output = "\n".join([*printed, outcome])
+        tail = quoted_lines(printed[-_TAIL:])
         super().__init__(f"the step failed ({outcome}): {step}{tail}", fix=fix)
 
 
@@ -55,31 +54,26 @@ def job(
     volumes: Iterable[str] = (),
     shell: str = "/bin/sh",
     fix: str | None = None,
-) -> Iterator[str]:
+) -> Iterator[Container]:
     """Run a script as root, with no network and with `inputs` in JOB. Yields the container, once it has succeeded."""
-    api, lines = engine.api, Lines()
-    container = api.create_container(
+    api, lines = engine._api, Lines()
+    with created(
+        engine,
         image,
         [script],
         entrypoint=[shell, "-ec"],
         user="0:0",
         hostname="envgen",
         volumes=[JOB, *volumes],
-        labels=engine.container_labels(),
         host_config=api.create_host_config(network_mode="none"),
-        use_config_proxy=False,
-    )["Id"]
-    try:
-        api.put_archive(container, JOB, tar_stream(inputs))
-        output = api.attach(container, stream=True, logs=True, demux=True)
-        api.start(container)
+    ) as container:
+        container.put(tar_stream(inputs), JOB)
+        output = api.attach(container.id, stream=True, logs=True, demux=True)
+        api.start(container.id)
         _pass_on(output, lines)
-        if code := api.wait(container)["StatusCode"]:
+        if code := api.wait(container.id)["StatusCode"]:
             raise _failure(engine, image, title, code, lines, fix)
         yield container
-    finally:
-        with suppress(APIError):
-            api.remove_container(container, force=True, v=True)
 
 
 def _pass_on(output: Iterable[tuple[bytes | None, bytes | None]], lines: Lines) -> None:
@@ -92,41 +86,30 @@ def _pass_on(output: Iterable[tuple[bytes | None, bytes | None]], lines: Lines) 
     lines.flush()
 
 
-def container_files(engine: Engine, container: str, path: str) -> tarfile.TarFile:
-    """A stream of the file or directory `path`, whose names start with its last part."""
-    return open_stream(engine.api.get_archive(container, path, CHUNK)[0])
-
-
-def copy_out(engine: Engine, container: str, path: str, directory: Path) -> list[Path]:
-    """Copy the regular files at or under `path` into `directory`, under their base names."""
-    copied = []
-    with container_files(engine, container, path) as archive:
-        for member in archive:
-            if member.isreg() and (content := archive.extractfile(member)):
-                copied.append(directory / re.split(r"[/\\]", member.name)[-1])
-                with copied[-1].open("wb") as file:
-                    shutil.copyfileobj(content, file, CHUNK)
-    return copied
-
-
-@contextmanager
-def created(engine: Engine, image: str) -> Iterator[str]:
-    """A container that is never started, to read an image's files from."""
-    container = engine.api.create_container(image, ["-"], labels=engine.container_labels(), use_config_proxy=False)[
-        "Id"
-    ]
-    try:
-        yield container
-    finally:
-        with suppress(APIError):
-            engine.api.remove_container(container, force=True, v=True)
-
-
-def build_dockerfile(engine: Engine, context: IO[bytes], commands: Sequence[str] = (), **options: Any) -> str:
+def build_dockerfile(
+    engine: Engine,
+    context: IO[bytes],
+    commands: Sequence[str] = (),
+    *,
+    no_cache: bool,
+    network: bool = True,
+    target: str | None = None,
+    arguments: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    memory: int | None = None,
+) -> str:
     """Hand a tar that holds a Dockerfile to the builder, and return the ID of the untagged image.
 
     `commands` are its last steps as the user wrote them, for the error if one of them fails.
     """
+    options = {
+        "nocache": no_cache,
+        "network_mode": None if network else "none",
+        "target": target,
+        "buildargs": arguments,
+        "labels": labels,
+        "container_limits": None if memory is None else {"memory": memory},
+    }
     transcript, image = Transcript(engine), ""
     try:
         with build_events(engine, context, **options) as events, closing(transcript):
@@ -134,18 +117,23 @@ def build_dockerfile(engine: Engine, context: IO[bytes], commands: Sequence[str]
                 image = (event.get("aux") or {}).get("ID", image)
                 transcript.feed(str(event.get("stream", "")))
     except StreamError as error:
-        cause, step = reason(error), transcript.step
-        if codes := _EXIT_CODE.findall(cause):  # the last, since the step's own text comes before it
-            fix = None
-            if (left := transcript.steps_left) is not None and left < len(commands):
-                command = commands[-1 - left].strip()
-                step = "RUN " + command[:_LONGEST_STEP].replace("\n", "\n    ")
-                fix = _ANY_COMMAND_COUNTS if codes[-1] == "1" and re.search(r"[|;\n]", command) else None
-            raise _failure(engine, transcript.image, step, codes[-1], transcript.lines, fix) from None
-        if step.startswith("FROM") or "no space left" in cause or TOO_DEEP in cause:
+        if codes := _EXIT_CODE.findall(reason(error)):  # the last, since the step's own text comes before it
+            raise _failed_step(engine, transcript, commands, codes[-1]) from None
+        if transcript.step.startswith("FROM") or is_out_of_room(error):
             raise
-        raise StepError(step, cause, transcript.lines.last) from None
+        raise StepError(transcript.step, reason(error), transcript.lines.last) from None
     if not image:
         place = "" if transcript.step.startswith("FROM") else f" in {transcript.step}"
         raise MachineError(f"the engine broke off the build{place}", fix="run it again")
     return image
+
+
+def _failed_step(engine: Engine, transcript: Transcript, commands: Sequence[str], code: str) -> EnvgenError:
+    """The step is shown as the user wrote it, if it is one of `commands`."""
+    step, fix, left = transcript.step, None, transcript.steps_left
+    if left is not None and left < len(commands):
+        command = commands[-1 - left].strip()
+        step = "RUN " + command[:_LONGEST_STEP].replace("\n", "\n    ")
+        if code == "1" and re.search(r"[|;\n]", command):
+            fix = _ANY_COMMAND_COUNTS
+    return _failure(engine, transcript.image, step, code, transcript.lines, fix)

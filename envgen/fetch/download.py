@@ -9,27 +9,25 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-
-from msgspec import Struct
+from typing import TYPE_CHECKING
 
 from envgen import progress
-from envgen.fetch.http import DownloadError, Http, Transient, retrying
+from envgen.fetch.failures import DownloadError, Transient, all_failed, retrying
 from envgen.files.hashing import CHUNK, value_hash
 from envgen.store import Store
+from envgen.store.directory import blob_path
+from envgen.store.records import INDEXES, IndexCopy
 from envgen.tasks.stopping import checkpoint
 from envgen.text.credentials import public
+
+if TYPE_CHECKING:
+    from envgen.fetch.http import Http
 
 PARALLEL = 8
 INDEX_MAX_AGE = 600
 
 Place = str | Callable[[], str]
 """A URL, or a function that looks one up."""
-
-
-class _Index(Struct, frozen=True):
-    sha256: str
-    fetched: float
-    validators: dict[str, str]
 
 
 class Downloader:
@@ -62,35 +60,28 @@ class Downloader:
         """A file that changes on its server. A recent copy will do, and when offline any copy."""
         key = value_hash(public(url))
         with self.store.exclusive(f"index-{key}", "downloading a package index"):
-            known = self.store.recall("indexes", key, _Index)
+            known = self.store.recall(INDEXES, key)
             known = known if known and self.store.intact(known.sha256) else None
             recent = known and not refresh and 0 <= time.time() - known.fetched < INDEX_MAX_AGE
             if known and (http.offline or recent) and not url.startswith("file:"):
                 return self.store.path(known.sha256)
 
-            def attempt() -> _Index:
+            def attempt() -> IndexCopy:
                 with http.get(url, known.validators if known else None) as response:
                     if known and response.status == 304:
-                        return _Index(known.sha256, time.time(), known.validators)
+                        return IndexCopy(known.sha256, time.time(), known.validators)
                     with self.store.writer() as writer:
                         for chunk in response.chunks:
                             writer.write(chunk)
                     names = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
                     validators = {ask: response.headers[got] for ask, got in names.items() if got in response.headers}
-                    return _Index(writer.sha256, time.time(), validators)
+                    return IndexCopy(writer.sha256, time.time(), validators)
 
             fresh = retrying(attempt)
-            self.store.remember("indexes", key, fresh)
+            self.store.remember(INDEXES, key, fresh)
             if known and known.sha256 != fresh.sha256:
-                self.store.discard([f"blobs/{known.sha256}"])
+                self.store.discard([blob_path(known.sha256)])
             return self.store.path(fresh.sha256)
-
-
-def all_failed(what: str, failures: list[DownloadError]) -> DownloadError:
-    """One error for several places."""
-    lines = "".join(f"\n  {error.where}: {error.cause}" for error in failures)
-    fix = next((error.fix for error in failures if error.fix), None)
-    return DownloadError(what + lines, fix=fix, missing=any(error.missing for error in failures))
 
 
 class _Transfer:
@@ -137,7 +128,8 @@ class _Transfer:
                     if stream.tell() > self.size > 0:
                         break
                 length = stream.tell()
-        if self.sha256 in (None, found := digest.hexdigest()):
+        found = digest.hexdigest()
+        if self.sha256 in (None, found):
             return found
         if length < self.size and response.status != 416 and "Content-Length" not in response.headers:
             raise Transient("the connection was cut", where=url, fix="run it again to resume")

@@ -2,48 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from envgen.debian.sources import Repository, apt_network, debian_mirrors
+from envgen.fetch.debian_mirrors import apt_network, debian_mirrors
 from envgen.fetch.download import Downloader, Place
-from envgen.fetch.http import DownloadError, Http
+from envgen.fetch.failures import DownloadError, WithdrawnError
 from envgen.fetch.indexes import Index, Listings, ranked_indexes
-from envgen.fetch.settings import (
-    CondaSettings,
-    Network,
-    PipSettings,
-    conda_settings,
-    default_conda_channel,
-    pip_settings,
-)
-from envgen.lock.entry import Package
+from envgen.fetch.settings import CondaSettings, Network, PipSettings, conda_settings, pip_settings
+from envgen.lock.channels import channel_url
+from envgen.lock.entry import Kind, Package
 from envgen.lock.wheelhouse import local_directory
 from envgen.profile.keys import Profile
-from envgen.profile.specs import pip_location, pip_name
 from envgen.store import Store
+from envgen.tasks.supervisor import Resource
 from envgen.tasks.threads import gather, spawn
-from envgen.text.urls import file_name, is_url
+from envgen.text.urls import is_url
+
+if TYPE_CHECKING:
+    from envgen.fetch.http import Http
+    from envgen.image.base import BaseImage
 
 
-class GoneError(DownloadError):
-    """A locked Debian package has been withdrawn from the mirrors."""
+class Fetcher(Resource):
+    """Downloads for one profile. It reads no settings and opens no connection until it is asked for something."""
 
-
-class Fetcher:
-    """Downloads for one profile. `base_repositories` gives the apt sources of its base image, if it names one."""
-
-    def __init__(
-        self, profile: Profile, store: Store, base_repositories: Callable[[], Sequence[Repository]], *, offline: bool
-    ) -> None:
-        self.profile, self.store, self.offline = profile, store, offline
+    def __init__(self, profile: Profile, store: Store, *, offline: bool = False) -> None:
+        self.profile = profile
+        self.store = store
+        self.offline = offline
         self.downloader = Downloader(store)
-        self._base_repositories = base_repositories
         self._connections: dict[Network, Http] = {}
 
     @cached_property
@@ -101,36 +94,45 @@ class Fetcher:
 
     @cached_property
     def conda_channels(self) -> list[str]:
-        return list(dict.fromkeys([*self.conda.mirrors, default_conda_channel()]))
+        return list(dict.fromkeys([*self.conda.mirrors, channel_url()]))
 
     @cached_property
     def _apt(self) -> Network:
         return apt_network()
 
-    def http(self, kind: str | None = None) -> Http:
+    def http(self, kind: Kind | None = None) -> Http:
         """The connection for one kind of package; or for anything else, with no kind."""
-        network = self.pip.network if kind == "pip" else self.conda.network if kind == "conda" else None
-        network = network or (self._apt if kind == "apt" else Network())
+        from envgen.fetch.http import Http  # httpx is slow to import, and a build that is up to date needs none
+
+        network = self.network(kind)
         return self._connections.setdefault(network, Http(network, offline=self.offline))
 
-    def start(self, package: Package, snapshot: str | None = None) -> Future[Path]:
-        return spawn(self.package, package, snapshot)
+    def network(self, kind: Kind | None) -> Network:
+        match kind:
+            case "pip":
+                return self.pip.network
+            case "conda":
+                return self.conda.network
+            case "apt":
+                return self._apt
+        return Network()
 
-    def packages(self, packages: Iterable[Package], snapshot: str | None = None) -> list[Path]:
-        """The files of `packages`, fetched side by side. `snapshot` is the lock's Debian timestamp."""
-        return gather([self.start(package, snapshot) for package in packages])
+    def packages(self, packages: Iterable[Package], snapshot: str | None, base: BaseImage | None) -> list[Path]:
+        """The files of `packages`, fetched side by side.
 
-    def package(self, package: Package, snapshot: str | None = None) -> Path:
+        Debian's come from the apt sources of `base`; or with none, from the mirrors and the lock's `snapshot`.
+        """
+        return gather([spawn(self.package, package, snapshot, base) for package in packages])
+
+    def package(self, package: Package, snapshot: str | None = None, base: BaseImage | None = None) -> Path:
         if self.store.intact(package.sha256):
             return self.store.path(package.sha256)
-        name = package.file.rpartition("/")[2]
         try:
-            places = self._places(package, snapshot)
-            self.downloader.file(self.http(package.kind), places, name, package.sha256, package.size)
+            places = self._places(package, snapshot, base)
+            self.downloader.file(self.http(package.kind), places, package.file_name, package.sha256, package.size)
         except DownloadError as error:
             if package.kind == "apt" and error.missing:
-                fix = "Debian withdraws superseded packages; build without --locked to move to their successors"
-                raise GoneError(error.cause, fix=fix, missing=True) from None
+                raise WithdrawnError(package.file_name, error.cause) from None
             raise
         return self.store.path(package.sha256)
 
@@ -138,20 +140,19 @@ class Fetcher:
         for http in self._connections.values():
             http.close()
 
-    def _places(self, package: Package, snapshot: str | None) -> list[Place]:
+    def _places(self, package: Package, snapshot: str | None, base: BaseImage | None) -> list[Place]:
         if package.kind == "conda":
             return [f"{channel}/{quote(package.file)}" for channel in self.conda_channels]
         if package.kind == "apt":
-            own = [repository.url for repository in self._base_repositories()] if self.profile.base else []
+            own = [repository.url for repository in base.repositories] if base else []
             archive = "debian-security" if package.file.startswith("pool/updates/") else "debian"
             return [f"{url}/{quote(package.file)}" for url in dict.fromkeys(own or debian_mirrors(archive, snapshot))]
         return self._pip_places(package)
 
     def _pip_places(self, package: Package) -> list[Place]:
-        specs = self.profile.pip + self.profile.toolchain.pip + self.profile.constraints
-        locations = filter(None, (pip_location(spec) for spec in specs if pip_name(spec) == package.name))
-        if urls := [self.file_url(location) for location in locations if file_name(location) == package.file]:
-            return list(urls)
+        named = [one for one in self.profile.pip_requirements if (one.name, one.file) == (package.name, package.file)]
+        if named:
+            return [self.file_url(one.location) for one in named if one.location]
         indexes = self.indexes
         if own := self.own_indexes.get(package.name):
             indexes = [own, *(index for index in indexes if not index.is_public)]

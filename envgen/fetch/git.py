@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from envgen.errors import MachineError
-from envgen.fetch.http import DownloadError
+from envgen.fetch.failures import DownloadError
 from envgen.files.archives import TarWriter, path_entries
 from envgen.profile.keys import Source
 from envgen.store import Store

@@ -8,43 +8,23 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import certifi
 import httpx
 from msgspec import Struct
 
-from envgen import __version__, progress
-from envgen.errors import InputError, MachineError
-from envgen.fetch.settings import CA_VARIABLES, Network
-from envgen.tasks.stopping import checkpoint
-from envgen.text.credentials import public, without_login
-
-T = TypeVar("T")
-
-ATTEMPTS = 5
-LONGEST_WAIT = 120
+from envgen import __version__
+from envgen.errors import InputError
+from envgen.fetch.failures import DownloadError, Transient, retrying
+from envgen.fetch.settings import Network, certificate_files
+from envgen.text.credentials import without_login
+from envgen.text.urls import path_of
 
 _NO_NETWORK = "check the network, or set HTTPS_PROXY or a mirror; `envgen bundle` serves machines with neither"
-
-
-class DownloadError(MachineError):
-    """A file could not be had. `missing` means that a server said it does not exist."""
-
-    def __init__(self, cause: str, *, where: object = None, fix: str | None = None, missing: bool = False) -> None:
-        super().__init__(cause, where=where and public(str(where)), fix=fix)
-        self.missing = missing
-
-
-class Transient(DownloadError):
-    """A failure that may pass. `attempts` is how many tries it is worth, and `wait` what the server asked for."""
-
-    attempts = ATTEMPTS
-    wait = 0.0
 
 
 class Response(Struct):
@@ -52,29 +32,6 @@ class Response(Struct):
     url: str
     headers: Mapping[str, str]
     chunks: Iterator[bytes]
-
-
-def certificate_files(network: Network) -> list[str]:
-    """Every bundle that the host trusts."""
-    named = [os.environ.get(name) for name in CA_VARIABLES]
-    paths = [ssl.get_default_verify_paths().cafile, *named, *map(os.path.expanduser, network.certificates)]
-    return list(dict.fromkeys(path for path in paths if path and os.path.isfile(path)))
-
-
-def retrying(attempt: Callable[[], T], advanced: Callable[[], bool] = lambda: False) -> T:
-    """Call `attempt` until it stops failing in passing ways. A try that `advanced` does not count."""
-    failures = 0
-    while True:
-        try:
-            return attempt()
-        except Transient as error:
-            failures = 1 if advanced() else failures + 1
-            if failures >= error.attempts or error.wait > LONGEST_WAIT:
-                raise
-            pause = max(error.wait, 0.25 * 2 ** (failures - 1))
-            say = progress.note if pause > 1 else progress.output
-            say(f"{error.where}: {error.cause}; trying again in {pause:g} s")
-            checkpoint(pause)
 
 
 class Http:
@@ -166,10 +123,7 @@ def _trust(files: tuple[str, ...], client_certificate: str | None) -> ssl.SSLCon
 
 @contextmanager
 def _local(url: str) -> Iterator[Response]:
-    from urllib.parse import urlsplit
-    from urllib.request import url2pathname
-
-    path = Path(url2pathname(urlsplit(url).path))
+    path = path_of(url)
     path = path / "index.html" if path.is_dir() else path
     if not path.is_file():
         raise DownloadError("no such file", where=url, missing=True)
@@ -185,7 +139,9 @@ def _check_status(reply: httpx.Response, url: str) -> None:
         error.wait = _retry_after(reply.headers.get("Retry-After", ""))
         raise error
     if status in (401, 403, 407):
-        raise DownloadError(cause, where=url, fix="check the login for this host, in its URL or in ~/.netrc")
+        refusal = DownloadError(cause, where=url, fix="check the login for this host, in its URL or in ~/.netrc")
+        refusal.status = status
+        raise refusal
     if status >= 400 and status != 416:
         raise DownloadError(cause, where=url, fix="check the URL, or set another mirror", missing=status in (404, 410))
 

@@ -9,14 +9,17 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from envgen.fetch.http import DownloadError, Http
+from envgen.fetch.failures import DownloadError
 from envgen.fetch.settings import PipSettings, default_pip_index
 from envgen.lock.wheelhouse import distributions_in, local_directory
-from envgen.profile.specs import distribution_of, package_facts
+from envgen.profile.requirement import distribution_of
+from envgen.profile.specs import package_facts
 from envgen.text.urls import file_name, is_url
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
+
+    from envgen.fetch.http import Http
 
 
 class Index(Struct, frozen=True):
@@ -99,7 +102,7 @@ class Listings:
                 listed = ProjectPage.from_html(project, body, response.url)
         except DownloadError as error:
             # PyTorch's index answers 403 for a project that it does not have.
-            if error.missing or (index.is_known_publisher and "answered 403" in error.cause):
+            if error.missing or (index.is_known_publisher and error.status == 403):
                 return []
             raise
         except (ValueError, UnsupportedRepoVersionError):

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 from msgspec import Struct
 
-from envgen import __version__
 from envgen.errors import InputError
-from envgen.files.hashing import value_hash
 from envgen.files.reading import read_text
-from envgen.store import Store
 from envgen.text.urls import is_url
 
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -47,20 +42,6 @@ class PipSettings(Struct, frozen=True):
 class CondaSettings(Struct, frozen=True):
     mirrors: tuple[str, ...]
     network: Network
-
-
-def default_conda_channel() -> str:
-    """rattler's default. The store remembers it, because importing rattler would double the time of `render`."""
-    store, key = Store(), value_hash(getattr(importlib.util.find_spec("rattler"), "origin", None), __version__)
-    with suppress(OSError):
-        if known := store.recall("defaults", key, str):
-            return known
-    from rattler import Channel
-
-    url = str(Channel("conda-forge").base_url).rstrip("/")
-    with suppress(OSError):
-        store.remember("defaults", key, url)
-    return url
 
 
 def default_pip_index() -> str:
@@ -158,3 +139,12 @@ def _conda_files() -> list[Path]:
         directories.append(Path(active))
     files = [directory / name for directory in directories for name in (".condarc", "condarc", ".mambarc")]
     return files + [Path(os.environ[name]) for name in ("CONDARC", "MAMBARC") if os.environ.get(name)]
+
+
+def certificate_files(network: Network) -> list[str]:
+    """Every bundle that the host trusts."""
+    import ssl
+
+    named = [os.environ.get(name) for name in CA_VARIABLES]
+    paths = [ssl.get_default_verify_paths().cafile, *named, *map(os.path.expanduser, network.certificates)]
+    return list(dict.fromkeys(path for path in paths if path and os.path.isfile(path)))

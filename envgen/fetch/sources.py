@@ -11,24 +11,14 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.errors import InputError
 from envgen.fetch import git
-from envgen.fetch.download import all_failed
+from envgen.fetch.failures import DownloadError, all_failed
 from envgen.fetch.fetcher import Fetcher
-from envgen.fetch.http import DownloadError
 from envgen.files.hashing import value_hash
-from envgen.local.sources import add_source, check_stated_hash
+from envgen.local.sources import add_source, pin_local_source, pinned_to
 from envgen.lock.entry import SourcePin
-from envgen.profile.keys import Profile
+from envgen.store.records import BUNDLED_TREES, TREES
 
 T = TypeVar("T")
-
-
-def require_supplied(profile: Profile) -> None:
-    """Stop, before anything is downloaded, if a file that only the user can give is missing."""
-    missing = {name: profile.sources[name].supplied for name in profile.unsupplied}
-    if missing:
-        cause = "\n  ".join(f"{name} must be supplied: {what}" for name, what in missing.items())
-        fix = "add " + " ".join(f"--set {name}=PATH" for name in missing)
-        raise InputError(cause, where=profile.where("sources", next(iter(missing))), fix=fix)
 
 
 def pin_source(pin: SourcePin, fetcher: Fetcher) -> SourcePin:
@@ -37,14 +27,14 @@ def pin_source(pin: SourcePin, fetcher: Fetcher) -> SourcePin:
     source = profile.sources[pin.name]
     if source.git:
         return replace(pin, commit=_from_any(fetcher, pin.name, lambda url: git.find_commit(url, source, store)))
-    sha256 = add_source(profile, pin.name, store) if source.path else _download(pin, fetcher)
-    check_stated_hash(profile, pin.name, sha256)
-    return replace(pin, sha256=sha256, size=store.path(sha256).stat().st_size)
+    if source.path:
+        return pin_local_source(pin, profile, store)
+    return pinned_to(_download(pin, fetcher), pin, profile, store)
 
 
-def tree_key(pin: SourcePin, profile: Profile) -> str:
-    """The store record, of kind "trees" or "bundled-trees", that names the tar of a git source."""
-    return value_hash(pin.commit, profile.sources[pin.name].submodules)
+def tree_key(pin: SourcePin, submodules: bool) -> str:
+    """The key of the record that names the tar of a git source."""
+    return value_hash(pin.commit, submodules)
 
 
 def bundled_tree(pin: SourcePin, fetcher: Fetcher) -> str | None:
@@ -52,11 +42,12 @@ def bundled_tree(pin: SourcePin, fetcher: Fetcher) -> str | None:
 
     Nothing shows that it is really that commit's, so it serves only the bundle's own profile, or work offline.
     """
-    store, key = fetcher.store, tree_key(pin, fetcher.profile)
+    store = fetcher.store
+    key = tree_key(pin, fetcher.profile.sources[pin.name].submodules)
     if not pin.commit or not (fetcher.offline or fetcher.profile.strangers):
         return None
-    cloned = store.recall("trees", key, str)
-    bundled = None if cloned and store.has(cloned) else store.recall("bundled-trees", key, str)
+    cloned = store.recall(TREES, key)
+    bundled = None if cloned and store.has(cloned) else store.recall(BUNDLED_TREES, key)
     return bundled if bundled and store.has(bundled) else None
 
 
@@ -72,13 +63,13 @@ def fetch_source(pin: SourcePin, fetcher: Fetcher) -> Path:
         return store.path(sha256)
     if bundled := bundled_tree(pin, fetcher):
         return store.trusted(bundled)
-    key = tree_key(pin, fetcher.profile)
+    key = tree_key(pin, source.submodules)
     with store.exclusive(f"tree-{key}", f"cloning {pin.name}"):
-        tree = store.recall("trees", key, str)
+        tree = store.recall(TREES, key)
         if not tree or not store.intact(tree):
             with progress.task(f"clone {pin.name} at {commit[:12]}"):
                 tree = _from_any(fetcher, pin.name, lambda url: git.fetch_tree(url, source, commit, store))
-            store.remember("trees", key, tree)
+            store.remember(TREES, key, tree)
     return store.path(tree)
 
 

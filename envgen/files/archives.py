@@ -16,25 +16,23 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, cast
 
 from envgen.errors import InputError
-from envgen.files.hashing import BYTECODE, CHUNK
-
-if TYPE_CHECKING:
-    from envgen.store import BlobWriter
+from envgen.files.hashing import BYTECODE, CHUNK, HashingWriter
 
 EPOCH = 1_577_836_800  # 2020-01-01, the time of every file; zip files cannot hold one before 1980
 MAX_UNPACKED = 64 * 10**9
 MAX_ENTRIES = 2_000_000
 
-Entry = tuple[tarfile.TarInfo, "IO[bytes] | None"]
+TarEntry = tuple[tarfile.TarInfo, "IO[bytes] | None"]
+"""A member of an archive, and its content if it is a regular file."""
 
 
 class TarWriter:
     """Writes each path once (the first wins), with its parent directories, no owner names and one fixed time."""
 
-    def __init__(self, stream: IO[bytes] | BlobWriter, *, mtime: int = EPOCH, existing: Iterable[str] = ()) -> None:
+    def __init__(self, stream: IO[bytes] | HashingWriter, *, mtime: int = EPOCH, existing: Iterable[str] = ()) -> None:
         self._tar = tarfile.open(fileobj=cast("IO[bytes]", stream), mode="w", encoding="utf-8")  # noqa: SIM115
         self._tar.copybufsize = CHUNK  # type: ignore[attr-defined]
         self.mtime = mtime
@@ -55,7 +53,7 @@ class TarWriter:
         self._tar.addfile(clean, content if info.isreg() else None)
         self._tar.members.clear()  # type: ignore[attr-defined]
 
-    def add_all(self, entries: Iterable[Entry]) -> None:
+    def add_all(self, entries: Iterable[TarEntry]) -> None:
         for info, content in entries:
             self.add(info, content)
 
@@ -66,7 +64,7 @@ class TarWriter:
         self._tar.close()
 
 
-def tar_bytes(entries: Iterable[Entry], existing: Iterable[str] = ()) -> bytes:
+def tar_bytes(entries: Iterable[TarEntry], existing: Iterable[str] = ()) -> bytes:
     """A small tar, in memory."""
     stream = io.BytesIO()
     writer = TarWriter(stream, existing=existing)
@@ -81,7 +79,7 @@ def regular(name: str, size: int, mode: int = 0o644) -> tarfile.TarInfo:
     return info
 
 
-def bytes_entry(name: str, content: bytes, mode: int = 0o644) -> Entry:
+def bytes_entry(name: str, content: bytes, mode: int = 0o644) -> TarEntry:
     return regular(name, len(content), mode), io.BytesIO(content)
 
 
@@ -102,7 +100,7 @@ def plain_mode(mode: int, is_directory: bool = False) -> int:
     return 0o755 if is_directory or mode & stat.S_IXUSR else 0o644
 
 
-def path_entries(path: Path, name: str, *, skip: tuple[str, ...] = (), follow: bool = True) -> Iterator[Entry]:
+def path_entries(path: Path, name: str, *, skip: tuple[str, ...] = (), follow: bool = True) -> Iterator[TarEntry]:
     """A file, or a directory and all below it in sorted order, as `name`. Links inside it stay links."""
     status = path.stat() if follow else path.lstat()
     if stat.S_ISLNK(status.st_mode):
@@ -119,7 +117,7 @@ def path_entries(path: Path, name: str, *, skip: tuple[str, ...] = (), follow: b
         raise InputError("is not a file, a directory or a link", where=path, fix="move it out of the way")
 
 
-def moved(entries: Iterable[Entry], *, strip: str = "", under: str = "") -> Iterator[Entry]:
+def moved(entries: Iterable[TarEntry], *, strip: str = "", under: str = "") -> Iterator[TarEntry]:
     """`entries` without the top directory `strip`, and below `under`."""
 
     def move(name: str) -> str:
@@ -158,7 +156,7 @@ def reading(label: object) -> Iterator[None]:
         raise InputError(cause, where=label, fix="get the file again") from None
 
 
-def tar_entries(tar: tarfile.TarFile, label: object) -> Iterator[Entry]:
+def tar_entries(tar: tarfile.TarFile, label: object) -> Iterator[TarEntry]:
     """The entries of a tar, which must all stay inside it."""
     size, links = 0, set[str]()
     for count, info in enumerate(tar, 1):
@@ -182,7 +180,7 @@ def _not_through(links: set[str], name: str, label: object) -> str:
     return name
 
 
-def archive_entries(path: Path, label: object) -> Iterator[Entry]:
+def archive_entries(path: Path, label: object) -> Iterator[TarEntry]:
     """The entries of a tar (plain, gz, bz2 or xz) or a zip."""
     with reading(label):
         if not tarfile.is_tarfile(path) and zipfile.is_zipfile(path):
@@ -192,7 +190,7 @@ def archive_entries(path: Path, label: object) -> Iterator[Entry]:
                 yield from tar_entries(tar, label)
 
 
-def _zip_entries(path: Path, label: object) -> Iterator[Entry]:
+def _zip_entries(path: Path, label: object) -> Iterator[TarEntry]:
     links: set[str] = set()
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
@@ -212,7 +210,7 @@ def _zip_entries(path: Path, label: object) -> Iterator[Entry]:
                     yield regular(name, member.file_size, plain_mode(mode)), stream
 
 
-def source_entries(path: Path, label: object, under: str) -> Iterator[Entry]:
+def source_entries(path: Path, label: object, under: str) -> Iterator[TarEntry]:
     """An archive's files below `under`, owned by root and without the single top directory that most have."""
     names = [(info.name, info.isdir()) for info, _ in archive_entries(path, label) if info.name]
     tops = {name.partition("/")[0] for name, _ in names}

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
+
+from envgen.tasks.stopping import checkpoint
 
 CHUNK = 1 << 20
 BYTECODE = "__pycache__"
@@ -23,3 +26,25 @@ def file_hash(path: Path) -> str:
         while chunk := stream.read(CHUNK):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+class HashingWriter:
+    """Writes to a stream, and keeps the SHA-256 and the size of what it has written."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._digest = hashlib.sha256()
+        self.size = 0
+
+    def write(self, data: bytes) -> int:
+        checkpoint()
+        self._digest.update(data)
+        self.size += len(data)
+        return self._stream.write(data)
+
+    def tell(self) -> int:
+        return self.size
+
+    @property
+    def sha256(self) -> str:
+        return self._digest.hexdigest()

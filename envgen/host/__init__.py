@@ -1,1 +1,1 @@
-"""This machine: its accelerators, and the user's settings for envgen."""
+"""This machine: its accelerators, the directories that containers get, and the user's settings for envgen."""

@@ -4,26 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable
-from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 
-from envgen.data.tables import load_table
-
-
-class DeviceKind(Struct, frozen=True, forbid_unknown_fields=True):
-    title: str
-    signs: tuple[str, ...]
-    """The device is there if one of these files is."""
-    selector: str
-    """The variable that picks one device outside a container."""
-    runtime: str | None = None
-    """An engine runtime that shows the device, where the engine is on another machine."""
-    gpus: bool = False
-    """Whether the engine hands it over itself, as with `docker run --gpus`."""
-    nodes: tuple[str, ...] = ()
-    mounts: tuple[str, ...] = ()
+from envgen.data.devices import device_kinds
 
 
 class Access(Struct, frozen=True):
@@ -37,11 +22,6 @@ class Access(Struct, frozen=True):
     groups: tuple[int, ...] = ()
     mounts: tuple[str, ...] = ()
     selectors: dict[str, str] = {}
-
-
-@cache
-def device_kinds() -> dict[str, DeviceKind]:
-    return load_table("devices", dict[str, DeviceKind])
 
 
 def find_devices(
@@ -89,3 +69,10 @@ def _numbers(pattern: str, root: Path) -> list[int]:
     paths = (root / folder).glob(name.format(id="*")) if name.endswith("{id}") else ()
     ends = (path.name.removeprefix(name.format(id="")) for path in paths)
     return sorted(int(end) for end in ends if end.isdecimal())
+
+
+class DeviceChoice(Struct, frozen=True):
+    """--device-id and --no-devices."""
+
+    id: int | None = None
+    disabled: bool = False

@@ -1,17 +1,17 @@
 """The hash of everything that an image is made from. Equal hashes mean the same image.
 
-It is the tag of every pushed image, so the bytes that are hashed are a stored format: each key is named here, in its
-place, and a key that is added must leave no trace while it has its default.
+It is the tag of every pushed image, so the bytes that are hashed are a stored format. The keys of format 1 are named
+here in their order. A later key comes after them, and leaves no trace while it has its default.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
 from envgen.files.hashing import value_hash
-from envgen.local.files import LocalFiles
 from envgen.lock.entry import Entry
 from envgen.profile.export import as_in_image, settings_of
 from envgen.profile.keys import Profile
@@ -20,7 +20,6 @@ from envgen.text.urls import file_name
 RECIPE = 1
 """Raised whenever envgen comes to make different layers from the same inputs."""
 
-INPUTS_LABEL = "envgen.inputs"
 
 _SETTINGS = (
     *("description", "platform", "base", "as_of", "python", "apt", "conda", "pip", "constraints", "no_binary"),
@@ -45,8 +44,9 @@ def image_files(profile: Profile) -> list[str]:
     return files + [path for build in profile.builds.values() for path in build.patches + build.files]
 
 
-def image_key(profile: Profile, entry: Entry, files: LocalFiles, target: str = "final") -> str:
-    contents = [files.hash(path) for path in image_files(profile)]
+def image_key(profile: Profile, entry: Entry, hash_of: Callable[[str], str], target: str = "final") -> str:
+    """`hash_of` gives the hash of a local file or directory."""
+    contents = [hash_of(path) for path in image_files(profile)]
     settings = _literal(_ordered_settings(profile))
     return value_hash(RECIPE, profile.repository, profile.route, target, settings, contents, msgspec.to_builtins(entry))
 
@@ -66,8 +66,8 @@ def _ordered_settings(profile: Profile) -> dict[str, Any]:
 
 
 def _ordered(record: dict[str, Any], order: tuple[str, ...]) -> dict[str, Any]:
-    """A key that has no place in `order` is an error, so that none can be added and forgotten here."""
-    return {key: record[key] for key in sorted(record, key=order.index)}
+    keys = [key for key in order if key in record] + sorted(record.keys() - set(order))
+    return {key: record[key] for key in keys}
 
 
 def _literal(value: object) -> str:

@@ -8,8 +8,8 @@ import tarfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from envgen.engine.transfer import Layer
 from envgen.store import Store
+from envgen.store.records import LISTINGS, Layer
 
 WHITEOUT, OPAQUE = ".wh.", ".wh..wh..opq"
 _MAX_LINKS = 40
@@ -24,16 +24,27 @@ class Node(NamedTuple):
     target: str
 
 
+_LISTINGS = LISTINGS.shaped(dict[str, Node])
+
+
 def listing(layer: Layer, store: Store) -> dict[str, Node]:
-    if (found := store.recall("listings", layer.sha256, dict[str, Node])) is None:
+    """The paths in a layer."""
+    found = store.recall(_LISTINGS, layer.sha256)
+    if found is None:
         with tarfile.open(store.trusted(layer.sha256), encoding="utf-8", errors="replace") as tar:
             found = {posixpath.normpath(info.name).lstrip("/"): node_of(info) for info in tar}
-        store.remember("listings", layer.sha256, found)
+        store.remember(_LISTINGS, layer.sha256, found)
     return found
 
 
 def node_of(info: tarfile.TarInfo) -> Node:
-    return Node("d" if info.isdir() else "l" if info.issym() else "f", info.mode, info.uid, info.gid, info.linkname)
+    if info.isdir():
+        kind = "d"
+    elif info.issym():
+        kind = "l"
+    else:
+        kind = "f"
+    return Node(kind, info.mode, info.uid, info.gid, info.linkname)
 
 
 class FileSystem:
@@ -48,11 +59,15 @@ class FileSystem:
                 parent, name = posixpath.split(path)
                 if name.startswith(WHITEOUT):
                     hidden = parent if name == OPAQUE else posixpath.join(parent, name.removeprefix(WHITEOUT))
-                    if self.paths.pop(hidden, Node("f", 0, 0, 0, "")).kind == "d":
-                        self.paths = {key: node for key, node in self.paths.items() if not key.startswith(f"{hidden}/")}
+                    self._remove(hidden)
                     del own[path]
             self.paths |= own
             self._owners |= dict.fromkeys(own, layer)
+
+    def _remove(self, path: str) -> None:
+        removed = self.paths.pop(path, None)
+        if removed and removed.kind == "d":
+            self.paths = {name: node for name, node in self.paths.items() if not name.startswith(f"{path}/")}
 
     def copy(self) -> FileSystem:
         """One whose `paths` can be added to."""
@@ -72,8 +87,11 @@ class FileSystem:
             node = self.paths.get("/".join([*done, part]))
             if part == "..":
                 done = done[:-1]
-            elif node and node.kind == "l" and (hops := hops + 1) <= _MAX_LINKS:
-                done, pending = [] if node.target.startswith("/") else done, node.target.split("/") + pending
+            elif node and node.kind == "l" and hops < _MAX_LINKS:
+                hops += 1
+                pending = node.target.split("/") + pending
+                if node.target.startswith("/"):
+                    done = []
             elif part not in ("", "."):
                 done.append(part)
         return "/".join(done)

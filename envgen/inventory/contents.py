@@ -5,24 +5,24 @@ from __future__ import annotations
 import json
 import re
 import tarfile
-from collections.abc import Mapping
+from collections import defaultdict
 from contextlib import suppress
 from email.parser import BytesHeaderParser
+from pathlib import Path
 from typing import Any
 
-from docker.errors import NotFound
+import yaml
 
-from envgen import progress
-from envgen.api.session import Session
-from envgen.debian.index import PackageIndex
-from envgen.engine.steps import container_files, created
-from envgen.engine.transfer import open_stream
+from envgen.engine.client import Engine
+from envgen.engine.containers import created
 from envgen.errors import InputError
-from envgen.files.hashing import CHUNK
-from envgen.image import layout
+from envgen.image import history, layout
+from envgen.image.history import HISTORY_PREFIX
+from envgen.image.value import INPUTS_LABEL, Image
 from envgen.lock.entry import Entry
-from envgen.lock.file import MAX_BYTES, parse_lock
-from envgen.profile.specs import pip_name
+from envgen.lock.format import LARGEST_LOCK, parse_lock
+from envgen.profile.requirement import pip_name
+from envgen.store import Store
 
 Versions = dict[tuple[str, str], str]
 """By kind and name."""
@@ -32,65 +32,83 @@ _CONDA = re.compile(r"(.*/)?conda-meta/[^/]+\.json")
 _PIP = re.compile(r".*/(site|dist)-packages/[^/]+\.(dist-info/METADATA|egg-info(/PKG-INFO)?)")
 
 
-def is_unchanged(session: Session, image: Mapping[str, Any]) -> bool:
+def is_unchanged(image: Image, engine: Engine) -> bool:
     """Whether envgen wrote the image's last layer. One derived from it has the same lock, and may hold anything."""
-    history = session.engine.api.history(image["Id"])
-    return bool(history) and history[0].get("CreatedBy") == "envgen: the profile and its lock"
+    return engine.history(image.id)[-1:] == [HISTORY_PREFIX + history.RECORDS]
 
 
-def carried_entry(session: Session, image: Mapping[str, Any]) -> Entry | None:
+def is_original(image: Image, engine: Engine) -> bool:
+    """Whether its last step is envgen's: the layer with the lock, or the label that ends a Dockerfile's build."""
+    if INPUTS_LABEL not in image.labels:
+        return False
+    last = "".join(engine.history(image.id)[-1:])
+    if last == HISTORY_PREFIX + history.RECORDS:
+        return True
+    return "LABEL" in last and f"{INPUTS_LABEL}={image.labels[INPUTS_LABEL]}" in last.replace('"', "")
+
+
+def carried_settings(image: Image, store: Store, engine: Engine) -> dict[str, Any]:
+    """The keys of the profile in the image."""
+    settings = yaml.safe_load(carried_file(image, "profile.yaml", store, engine) or b"")
+    return settings if isinstance(settings, dict) else {}
+
+
+def carried_entry(image: Image, store: Store, engine: Engine) -> Entry | None:
     """The lock entry in the image, if it has one."""
-    text = (carried_file(session, image, "profile.lock") or b"").decode(errors="replace")
+    text = (carried_file(image, "profile.lock", store, engine) or b"").decode(errors="replace")
     with suppress(InputError):
         return next(iter(parse_lock(text, "profile.lock").entries), None)
     return None
 
 
-def carried_file(session: Session, image: Mapping[str, Any], name: str) -> bytes | None:
+def carried_file(image: Image, name: str, store: Store, engine: Engine) -> bytes | None:
     """The profile or the lock that envgen put in the image."""
-    path, top = f"{layout.RECORDS}/{name}", (image["RootFS"].get("Layers") or [""])[-1].removeprefix("sha256:")
-    with suppress(OSError, tarfile.TarError), tarfile.open(session.store.path(top), "r:") as tar:
-        if content := _file_in(tar, path[1:]):  # much quicker than making a container
-            return content
-    with suppress(NotFound), created(session.engine, image["Id"]) as container:  # noqa: SIM117
-        with container_files(session.engine, container, path) as tar:
-            return _file_in(tar, name)
+    path = f"{layout.RECORDS}/{name}"
+    if image.layers and (content := _from_layer(store.path(image.layers[-1]), path[1:])):
+        return content  # much quicker than making a container
+    with created(engine, image.id) as container:
+        return container.read(path, LARGEST_LOCK)
+
+
+def _from_layer(layer: Path, name: str) -> bytes | None:
+    with suppress(OSError, KeyError, tarfile.TarError), tarfile.open(layer, "r:") as tar:
+        member = tar.getmember(name)
+        if member.isreg() and (content := tar.extractfile(member)):
+            return content.read(LARGEST_LOCK)
     return None
 
 
-def _file_in(tar: tarfile.TarFile, name: str) -> bytes | None:
-    for member in tar:
-        if member.name == name and member.isreg() and (content := tar.extractfile(member)):
-            return content.read(MAX_BYTES)
-    return None
-
-
-def installed(session: Session, image: Mapping[str, Any], label: str) -> Versions:
+def installed_versions(image: Image, engine: Engine) -> Versions:
     """The packages that dpkg, conda and pip have recorded in the image's files."""
-    files: dict[str, bytes] = {}
-    with progress.task(f"read the packages in {label}"), created(session.engine, image["Id"]) as container:  # noqa: SIM117
-        with open_stream(session.engine.api.export(container, CHUNK)) as tar:
-            for member in tar:
-                name = member.name.removeprefix("./")
-                wanted = member.isreg() and (name == _DPKG or _CONDA.fullmatch(name) or _PIP.fullmatch(name))
-                if wanted and (content := tar.extractfile(member)):
-                    files[name] = content.read(MAX_BYTES)
-    (status := PackageIndex()).add(files.get(_DPKG, b"").decode(errors="replace"))
-    debs = [deb for named in status.named.values() for deb in named]
-    found = [("apt", deb.name, deb.version) for deb in debs if deb.fields.get("Status", "").endswith(" installed")]
-    of_conda: set[str] = set()
-    for name in filter(_CONDA.fullmatch, files):
+    from envgen.debian.index import installed_debs
+
+    files = _package_records(image, engine)
+    versions: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for deb in installed_debs(files.get(_DPKG, b"")):
+        versions["apt", deb.name].add(deb.version)
+    files_of_conda: set[str] = set()
+    for path in filter(_CONDA.fullmatch, files):
         with suppress(ValueError, KeyError, TypeError):
-            record = json.loads(files[name])
-            found.append(("conda", str(record["name"]), str(record["version"])))
-            of_conda |= {name.rpartition("conda-meta/")[0] + file for file in record.get("files", ())}
-    for name in filter(_PIP.fullmatch, files):
+            record = json.loads(files[path])
+            name, version = str(record["name"]), str(record["version"])
+            versions["conda", name].add(version)
+            prefix = path.rpartition("conda-meta/")[0]
+            files_of_conda.update(prefix + file for file in record.get("files", ()))
+    for path in filter(_PIP.fullmatch, files):
         # A distribution that conda or Debian installed has been counted already.
-        if name not in of_conda and not name.startswith("usr/lib/python3/dist-packages/"):
-            headers = BytesHeaderParser().parsebytes(files[name])
+        if path not in files_of_conda and not path.startswith("usr/lib/python3/dist-packages/"):
+            headers = BytesHeaderParser().parsebytes(files[path])
             if headers["Name"] and headers["Version"]:
-                found.append(("pip", pip_name(str(headers["Name"])), str(headers["Version"])))
-    versions: dict[tuple[str, str], set[str]] = {}
-    for kind, name, version in found:
-        versions.setdefault((kind, name), set()).add(version)
+                versions["pip", pip_name(str(headers["Name"]))].add(str(headers["Version"]))
     return {key: ", ".join(sorted(each)) for key, each in versions.items()}
+
+
+def _package_records(image: Image, engine: Engine) -> dict[str, bytes]:
+    files = {}
+    with created(engine, image.id) as container, container.all_files() as tar:
+        for member in tar:
+            name = member.name.removeprefix("./")
+            is_record = name == _DPKG or _CONDA.fullmatch(name) or _PIP.fullmatch(name)
+            if is_record and member.isreg() and (content := tar.extractfile(member)):
+                files[name] = content.read(LARGEST_LOCK)
+    return files

@@ -1,58 +1,93 @@
-"""Stacking the layers of an image, and loading it with a config that depends on the lock alone."""
+"""From a plan to an image whose layers are in the store, and whose config depends on the lock alone."""
 
 from __future__ import annotations
 
 import datetime
+from functools import partial
 from typing import Any
 
-from envgen.engine.transfer import Layer
+from envgen.engine.client import Engine
+from envgen.fetch.fetcher import Fetcher
 from envgen.files.archives import TarWriter
-from envgen.image import layout
-from envgen.image.identity import INPUTS_LABEL
-from envgen.layers.depth import check_locked_depth
+from envgen.image import history, layout
+from envgen.image.base import BaseImage
+from envgen.image.plan import Plan
+from envgen.image.value import FIXED_DATE, INPUTS_LABEL, Image, env_list
+from envgen.layers.cache import LayerCache
 from envgen.layers.files import file_layers
+from envgen.layers.jobs import Jobs
 from envgen.layers.packages import PackageLayers
-from envgen.layers.workshop import CREATED, Workshop, env_list
-from envgen.render.context import record_files
+from envgen.layers.steps import SourceBuilder, run_layers
+from envgen.local.files import LocalFiles
+from envgen.store.records import Layer
 
 
-def assemble(shop: Workshop, key: str, target: str, jobs: int | None) -> str:
-    """The ID of the image for `target`, untagged. `key` is the hash of its inputs."""
-    check_locked_depth(shop, target)
-    profile, packages = shop.profile, PackageLayers(shop)
-    settings: dict[str, Any] = dict(shop.base_image.settings) if shop.base_image else {}
-    if target == "toolchain":
-        layers, env = packages.toolchain(), layout.applied(shop.env, layout.toolchain_env(profile))
-    elif target == "packages":
-        layers, env = packages.image(), shop.env
-    else:
-        env = layout.applied(shop.env, layout.profile_env(profile.env, profile.paths))
-        layers, settings["User"] = _final_layers(shop, packages, env, jobs), layout.USER
-    stamp = shop.entry.debian_snapshot
-    created = f"{datetime.datetime.strptime(stamp, '%Y%m%dT%H%M%SZ').date()}T00:00:00Z" if stamp else CREATED
-    labels = {**settings.get("Labels", {}), **layout.labels(profile), INPUTS_LABEL: key}
-    labels |= {"org.opencontainers.image.created": created, "org.opencontainers.image.version": key[:16]}
-    if shop.entry.base and shop.entry.base.digest:
-        labels["org.opencontainers.image.base.digest"] = shop.entry.base.digest
-    settings |= {"Env": env_list(env), "WorkingDir": layout.WORKSPACE, "Cmd": layout.COMMAND, "Labels": labels}
-    return shop.load(layers, settings, created)
+class Assembler:
+    """Stacks the layers of one plan. `base` is the plan's base image, if it has one."""
+
+    def __init__(
+        self, plan: Plan, base: BaseImage | None, local: LocalFiles, fetcher: Fetcher, engine: Engine, cache: LayerCache
+    ) -> None:
+        self._plan = plan
+        self._base = base
+        self._local = local
+        self._fetcher = fetcher
+        self._cache = cache
+        inherited = {"PATH": layout.SYSTEM_PATH} | (base.env if base else {})
+        self._jobs = Jobs(engine, cache, plan.profile.platform, layout.applied(inherited, plan.system_env))
+        fetch = partial(fetcher.packages, snapshot=plan.debian_snapshot, base=base)
+        self._packages = PackageLayers(plan, base, engine, cache, self._jobs, fetch)
+
+    def own_base(self) -> str:
+        """Give the engine the base that is made of the lock's Debian packages, and return its name."""
+        return self._packages.debian.own_base()[1]
+
+    def image(self, key: str, target: str, parallel: int | None) -> Image:
+        """The stage `target`. `key` is the hash of its inputs, and `parallel` is --jobs."""
+        plan, env = self._plan, dict(self._jobs.env)
+        settings: dict[str, Any] = dict(self._base.settings) if self._base else {}
+        if target == "toolchain":
+            layers, env = self._packages.toolchain(), layout.applied(env, plan.toolchain.env)
+        elif target == "packages":
+            layers = self._packages.image()
+        else:
+            env = layout.applied(env, plan.image.env)
+            layers = self._final_layers(env, parallel)
+            settings["User"] = plan.user
+        labels = {**settings.get("Labels", {}), **_labels(plan, key)}
+        settings |= {"Env": env_list(env), "WorkingDir": plan.workdir, "Cmd": plan.command, "Labels": labels}
+        return Image.of(layers, plan.profile.platform, settings, _created(plan))
+
+    def _final_layers(self, env: dict[str, str], parallel: int | None) -> list[Layer]:
+        plan, cache, packages = self._plan, self._cache, self._packages
+        builder = SourceBuilder(cache, self._jobs, self._fetcher, self._local, packages.toolchain, parallel)
+        built = builder.layers(plan)
+        layers = packages.image() + built
+        layers += file_layers(plan, layers, self._local, cache, packages.compiler)
+        layers += run_layers(plan.run, layers, env, cache, self._jobs)
+
+        def add_records(tar: TarWriter) -> None:
+            for name, text in plan.records.items():
+                tar.add_bytes(f"{layout.RECORDS[1:]}/{name}", text)
+
+        return [*layers, cache.write(history.RECORDS, add_records)]
 
 
-def _final_layers(shop: Workshop, packages: PackageLayers, env: dict[str, str], jobs: int | None) -> list[Layer]:
-    built: list[Layer] = []
-    if shop.profile.builds:
-        from envgen.layers.steps import built_layers
+def _created(plan: Plan) -> str:
+    """The day of its Debian packages, so that no clock has a say."""
+    if not plan.debian_snapshot:
+        return FIXED_DATE
+    day = datetime.datetime.strptime(plan.debian_snapshot, "%Y%m%dT%H%M%SZ").date()
+    return f"{day}T00:00:00Z"
 
-        built = built_layers(shop, packages, jobs)
-    layers = packages.image() + built
-    layers += file_layers(shop, layers, packages.python_image)
-    if shop.profile.run:
-        from envgen.layers.steps import run_layers
 
-        layers += run_layers(shop, layers, env)
-
-    def add_records(tar: TarWriter) -> None:
-        for name, text in record_files(shop.profile, shop.entry).items():
-            tar.add_bytes(f"{layout.RECORDS[1:]}/{name}", text)
-
-    return [*layers, shop.write("the profile and its lock", add_records)]
+def _labels(plan: Plan, key: str) -> dict[str, str]:
+    labels = {
+        **plan.labels,
+        INPUTS_LABEL: key,
+        "org.opencontainers.image.created": _created(plan),
+        "org.opencontainers.image.version": key[:16],
+    }
+    if plan.base and plan.base.digest:
+        labels["org.opencontainers.image.base.digest"] = plan.base.digest
+    return labels

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import tarfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from envgen.data.paths import TEMPLATES
-from envgen.engine.steps import JOB, copy_out, job
-from envgen.engine.transfer import Layer
-from envgen.files.archives import TarWriter, tar_entries
+from envgen.engine.steps import JOB
+from envgen.files.archives import TarEntry, TarWriter, tar_entries
 from envgen.files.hashing import file_hash
 from envgen.image import layout
-from envgen.layers.workshop import Workshop
+from envgen.layers.cache import LayerCache
+from envgen.layers.jobs import Jobs
+from envgen.lock.entry import Package
+from envgen.store.records import Layer
 from envgen.tasks.threads import spawn
-
-PythonImage = Callable[[], str]
-"""Waits for an image that holds the interpreter."""
 
 _COMPILE = f"PYTHONHASHSEED=0 {layout.PREFIX}/bin/python -sSB {JOB}/compile.py {JOB}/sources.tar {JOB}/bytecode.tar"
 
@@ -27,30 +25,48 @@ def is_module(name: str) -> bool:
     return name.endswith(".py") and name.startswith(f"{layout.PREFIX[1:]}/lib/python3")
 
 
-@contextmanager
-def with_bytecode(
-    shop: Workshop, python: PythonImage, tar: TarWriter, add_modules: Callable[[TarWriter], None]
-) -> Iterator[None]:
-    """Compile the modules while the block writes the rest of the layer, and add the result to `tar` after it."""
-    with shop.store.scratch() as scratch:
-        with (scratch / "sources.tar").open("wb") as stream:
-            add_modules(sources := TarWriter(stream, mtime=tar.mtime))
-            empty = not stream.tell()
-            sources.close()
-        compiled: Future[Path] | None = None if empty else spawn(_compile, shop, python, scratch)
-        yield
-        if compiled:
-            with tarfile.open(compiled.result(), encoding="utf-8") as bytecode:
-                tar.add_all(tar_entries(bytecode, "the compiled modules"))
+class Compiler:
+    """`foundation` waits for the layers that it takes to run `python`. With no Python, nothing is compiled."""
+
+    def __init__(
+        self, python: Package | None, cache: LayerCache, jobs: Jobs, foundation: Callable[[], list[Layer]]
+    ) -> None:
+        self._python = python
+        self._cache = cache
+        self._jobs = jobs
+        self._foundation = foundation
+
+    @contextmanager
+    def adding_bytecode(self, tar: TarWriter, add_modules: Callable[[TarWriter], None]) -> Iterator[None]:
+        """Compile the modules while the block writes the rest of the layer, and add the result to `tar` after it."""
+        with self._cache.store.scratch() as scratch:
+            with (scratch / "sources.tar").open("wb") as stream:
+                sources = TarWriter(stream, mtime=tar.mtime)
+                if self._python:
+                    add_modules(sources)
+                has_modules = stream.tell() > 0
+                sources.close()
+            compiling = spawn(self._compile, scratch / "sources.tar") if has_modules else None
+            yield
+            if compiling:
+                with tarfile.open(compiling.result(), encoding="utf-8") as bytecode:
+                    tar.add_all(tar_entries(bytecode, "the compiled modules"))
+
+    def write(self, tar: TarWriter, entries: Callable[[], Iterable[TarEntry]]) -> None:
+        """Add `entries`, which are gone through twice, and the .pyc files of the modules among them."""
+        with self.adding_bytecode(tar, lambda sources: sources.add_all(modules_among(entries()))):
+            tar.add_all(entries())
+
+    def _compile(self, sources: Path) -> Path:
+        inputs = {"compile.py": TEMPLATES / "scripts/compile.py", "sources.tar": sources}
+
+        def make(directory: Path) -> Path:
+            with self._jobs.script(self._foundation(), "compile Python modules", _COMPILE, inputs) as container:
+                return container.copy_out(f"{JOB}/bytecode.tar", directory)[0]
+
+        key = self._cache.key("compiled", self._python, [file_hash(path) for path in inputs.values()])
+        return self._cache.file(key, make)[1]
 
 
-def _compile(shop: Workshop, python: PythonImage, scratch: Path) -> Path:
-    inputs = {"compile.py": TEMPLATES / "scripts/compile.py", "sources.tar": scratch / "sources.tar"}
-
-    def make() -> list[Layer]:
-        with job(shop.engine, python(), "compile Python modules", _COMPILE, inputs) as container:
-            (path,) = copy_out(shop.engine, container, f"{JOB}/bytecode.tar", scratch)
-        return [Layer(shop.store.add(path), path.stat().st_size, ".pyc files")]
-
-    (compiled,) = shop.cached(shop.key("compiled", shop.entry.python, [*map(file_hash, inputs.values())]), make)
-    return shop.store.trusted(compiled.sha256)
+def modules_among(entries: Iterable[TarEntry]) -> Iterator[TarEntry]:
+    return ((info, content) for info, content in entries if content and is_module(info.name))

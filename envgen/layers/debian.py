@@ -4,26 +4,32 @@ from __future__ import annotations
 
 import re
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from debian.arfile import ArFile
 
 from envgen import progress
 from envgen.data.paths import TEMPLATES
-from envgen.engine.client import MADE_BY
-from envgen.engine.steps import JOB, copy_out, job
-from envgen.engine.transfer import Layer, save_layers
+from envgen.engine.client import Engine
+from envgen.engine.steps import JOB
+from envgen.engine.transfer import load_image, save_layers
 from envgen.errors import InputError
-from envgen.files.archives import EPOCH, Entry, TarWriter, reading, symlink, tar_entries
-from envgen.image import layout
+from envgen.files.archives import EPOCH, TarEntry, TarWriter, reading, symlink, tar_entries
+from envgen.image import history, layout
+from envgen.image.base import BaseImage
+from envgen.image.plan import Plan
+from envgen.image.value import ROLE_LABEL, Image, env_list
+from envgen.layers.cache import LayerCache
+from envgen.layers.inputs import Fetch, described
+from envgen.layers.jobs import Jobs
 from envgen.layers.normalise import normalised
-from envgen.layers.workshop import Workshop, env_list, names
 from envgen.lock.entry import Package
+from envgen.store.records import Layer
 
 BASE_REPOSITORY = "envgen-base"
 
-_MERGED = {"linux/amd64": ("bin", "sbin", "lib", "lib64"), "linux/arm64": ("bin", "sbin", "lib")}
+_BASE_LABEL = "envgen.base"
 _NOT_NEEDED_YET = re.compile(r"usr/share/(doc|info|lintian|locale|man|zoneinfo)/")
 _EXAMPLE_SOURCES = "usr/share/doc/apt/examples/sources.list"
 _INSTALL = f"""export DEBIAN_FRONTEND=noninteractive SOURCE_DATE_EPOCH={EPOCH} PYTHONHASHSEED=0
@@ -32,85 +38,111 @@ apt-get install --yes --no-install-recommends --allow-downgrades -o Dir::Etc::So
 """
 
 
-def base_layers(shop: Workshop) -> list[Layer]:
-    """The base with envgen's user: made from locked packages, or the profile's own image."""
-    if not shop.base_image:
-        return own_base(shop)[0]
-    below = list(shop.base_image.layers)
+class DebianLayers:
+    def __init__(self, plan: Plan, engine: Engine, cache: LayerCache, jobs: Jobs, fetch: Fetch) -> None:
+        self._plan = plan
+        self._engine = engine
+        self._cache = cache
+        self._jobs = jobs
+        self._fetch = fetch
 
-    def add_user() -> list[Layer]:
-        with job(shop.engine, shop.image(below), "add the user", " && ".join(layout.ADD_USER), {}) as container:
-            return shop.changes(container, below, "the user")
+    def base(self, image: BaseImage | None) -> list[Layer]:
+        """The base with envgen's user: the profile's own `image`, or with none one made from locked packages."""
+        if image is None:
+            return self.own_base()[0]
+        below = list(image.layers)
 
-    return below + shop.cached(shop.key("user", below, layout.ADD_USER), add_user)
+        def add_user() -> list[Layer]:
+            with self._jobs.script(below, "add the user", " && ".join(layout.ADD_USER), {}) as container:
+                return self._jobs.changes(container, below, history.USER)
 
+        return below + self._cache.layers(self._cache.key("user", below, layout.ADD_USER), add_user)
 
-def own_base(shop: Workshop) -> tuple[list[Layer], str]:
-    """Debian from the lock, and its name in the engine, where it outlasts the store because it is slow to make."""
-    packages, script = shop.entry.select("apt", "base"), (TEMPLATES / "scripts/configure-base.sh").read_text()
-    key = shop.key("base", [package.sha256 for package in packages], script, layout.ADD_USER)
-    tag, comment = f"{BASE_REPOSITORY}:{key[:16]}", f"Debian 12, {len(packages)} packages"
+    def own_base(self) -> tuple[list[Layer], str]:
+        """Debian from the lock, and its name in the engine, where it outlasts the store because it is slow to make."""
+        engine, cache, profile = self._engine, self._cache, self._plan.profile
+        packages = self._plan.system.apt
+        script = (TEMPLATES / "scripts/configure-base.sh").read_text()
+        key = cache.key("base", [package.sha256 for package in packages], script, layout.ADD_USER)
+        tag = f"{BASE_REPOSITORY}:{key[:16]}"
+        line = history.of_base(profile.distribution, packages)
 
-    def make() -> list[Layer]:
-        found = None if shop.no_cache else shop.engine.inspect(tag)
-        if found and (found["Config"].get("Labels") or {}).get("envgen.base") == key + found["RootFS"]["Layers"][-1]:
-            return save_layers(shop.engine, shop.store, found["Id"], 0, comment)
-        return [_configured(shop, packages, script, comment)]
+        def make() -> list[Layer]:
+            kept = None if cache.no_cache else engine.image(tag)
+            if kept and kept.layers and kept.labels.get(_BASE_LABEL) == f"{key}sha256:{kept.layers[-1]}":
+                return save_layers(engine, cache.store, kept, line)
+            with progress.task(f"make the base: {profile.distribution.title}, {len(packages)} packages"):
+                return [self._configured(packages, script, line)]
 
-    layers = shop.cached(key, make)
-    if shop.no_cache or not shop.engine.inspect(tag):
-        labels = {MADE_BY: "base", "envgen.base": f"{key}sha256:{layers[0].sha256}"}
-        settings = {"Env": env_list({"PATH": layout.SYSTEM_PATH}), "Cmd": layout.COMMAND, "Labels": labels}
-        shop.engine.tag(shop.load(layers, settings), tag)
-    return layers, tag
+        layers = cache.layers(key, make)
+        if cache.no_cache or not engine.image(tag):
+            labels = {ROLE_LABEL: "base", _BASE_LABEL: f"{key}sha256:{layers[0].sha256}"}
+            settings = {"Env": env_list({"PATH": layout.SYSTEM_PATH}), "Cmd": layout.COMMAND, "Labels": labels}
+            loaded = load_image(engine, cache.store, Image.of(layers, profile.platform, settings))
+            engine.tag(cache.store.own_image(loaded), tag)
+        return layers, tag
 
+    def packages(self, below: list[Layer], packages: Sequence[Package]) -> list[Layer]:
+        """What installing `packages` adds to the Debian system in `below`."""
+        if not packages:
+            return []
 
-def _configured(shop: Workshop, packages: Sequence[Package], script: str, comment: str) -> Layer:
-    """As debootstrap does: unpack everything so that dpkg can run at all, then let dpkg install it all properly."""
-    paths, merged, sources = shop.fetch(packages), _MERGED[shop.profile.platform], [b""]
+        def make() -> list[Layer]:
+            debs, title = self._debs(packages), described(packages)
+            env = {"PATH": layout.SYSTEM_PATH}
+            with progress.task(f"install {title}"), self._jobs.script(below, title, _INSTALL, debs, env=env) as done:
+                return self._jobs.changes(done, below, history.of_packages(packages))
 
-    def unpack(tar: TarWriter) -> None:
-        for name in merged:
-            tar.add(symlink(name, f"usr/{name}"))
-        for package, path in zip(packages, paths, strict=True):
-            for info, content in deb_entries(path, package.file):
-                if info.name == _EXAMPLE_SOURCES and content:
-                    # apt's own default, so that `apt-get install` works later and the image is the same on any host.
-                    sources[0] = b"".join(
-                        line + b" main\n" for line in re.findall(rb"(?m)^deb \S+ \S+", content.read())
-                    )
-                elif not _NOT_NEEDED_YET.match(info.name):
-                    info.name = f"usr/{info.name}" if info.name.partition("/")[0] in merged else info.name
-                    if info.islnk() and info.linkname.partition("/")[0] in merged:
-                        info.linkname = f"usr/{info.linkname}"
-                    tar.add(info, content)
+        return self._cache.layers(self._cache.key("apt", below, [one.sha256 for one in packages], _INSTALL), make)
 
-    with progress.task(f"make the base: {comment}"), shop.store.scratch() as scratch:
-        unpacked = shop.write("Debian, unpacked", unpack)
-        inputs: dict[str, Path | bytes] = {f"{one.name}.deb": path for one, path in zip(packages, paths, strict=True)}
-        inputs |= {"sources.list": sources[0], "add-user.sh": " && ".join(layout.ADD_USER).encode()}
-        image = shop.image([unpacked], {"PATH": layout.SYSTEM_PATH, "JOB": JOB, "SOURCE_DATE_EPOCH": str(EPOCH)})
+    def _debs(self, packages: Sequence[Package]) -> dict[str, Path]:
+        return {f"{package.name}.deb": path for package, path in zip(packages, self._fetch(packages), strict=True)}
+
+    def _configured(self, packages: Sequence[Package], script: str, line: str) -> Layer:
+        """As debootstrap does: unpack everything so that dpkg can run at all, then let dpkg install it all properly."""
+        debs, sources_list = self._debs(packages), bytearray()
+        merged = self._plan.profile.runs_on.merged_usr
+        unpacked = self._cache.write(history.UNPACKED_BASE, lambda tar: _unpack(debs, merged, tar, sources_list))
+        inputs: dict[str, Path | bytes] = {
+            **debs,
+            "sources.list": bytes(sources_list),
+            "add-user.sh": " && ".join(layout.ADD_USER).encode(),
+        }
+        env = {"PATH": layout.SYSTEM_PATH, "JOB": JOB, "SOURCE_DATE_EPOCH": str(EPOCH)}
         # Volumes are plain directories, where dpkg is several times faster than on an overlay.
-        with job(shop.engine, image, "configure the base", script, inputs, volumes=["/usr", "/var"]) as container:
-            (root,) = copy_out(shop.engine, container, f"{JOB}/root.tar", scratch)
-        return shop.write(comment, lambda tar: tar.add_all(normalised(root, EPOCH)))
+        configuring = self._jobs.script(
+            [unpacked], "configure the base", script, inputs, env=env, volumes=["/usr", "/var"]
+        )
+        with self._cache.store.scratch() as scratch:
+            with configuring as container:
+                (root,) = container.copy_out(f"{JOB}/root.tar", scratch)
+            return self._cache.write(line, lambda tar: tar.add_all(normalised(root, EPOCH)))
 
 
-def apt_layers(shop: Workshop, below: list[Layer], packages: Sequence[Package]) -> list[Layer]:
-    """What installing `packages` adds to the Debian system in `below`."""
+def _unpack(debs: Mapping[str, Path], merged: Sequence[str], tar: TarWriter, sources_list: bytearray) -> None:
+    """Write the files of `debs`, with the directories `merged` in /usr.
 
-    def make() -> list[Layer]:
-        paths = shop.fetch(packages)
-        inputs = {f"{package.name}.deb": path for package, path in zip(packages, paths, strict=True)}
-        title = f"apt: {names(packages)}"
-        image = shop.image(below, {"PATH": layout.SYSTEM_PATH})
-        with progress.task(f"install {title}"), job(shop.engine, image, title, _INSTALL, inputs) as container:
-            return shop.changes(container, below, title)
+    `sources_list` gets apt's own default, so that `apt-get install` works later and the image is the same on any host.
+    """
 
-    return shop.cached(shop.key("apt", below, [one.sha256 for one in packages], _INSTALL), make) if packages else []
+    def in_usr(path: str) -> str:
+        return f"usr/{path}" if path.partition("/")[0] in merged else path
+
+    for name in merged:
+        tar.add(symlink(name, f"usr/{name}"))
+    for name, path in debs.items():
+        for info, content in deb_entries(path, name):
+            if info.name == _EXAMPLE_SOURCES and content:
+                for repository in re.findall(rb"(?m)^deb \S+ \S+", content.read()):
+                    sources_list += repository + b" main\n"
+            elif not _NOT_NEEDED_YET.match(info.name):
+                info.name = in_usr(info.name)
+                if info.islnk():
+                    info.linkname = in_usr(info.linkname)
+                tar.add(info, content)
 
 
-def deb_entries(path: Path, label: str) -> Iterator[Entry]:
+def deb_entries(path: Path, label: str) -> Iterator[TarEntry]:
     """The files of a .deb."""
     with path.open("rb") as stream, reading(label):
         members = [member for member in ArFile(fileobj=stream).getmembers() if member.name.startswith("data.tar")]

@@ -6,17 +6,16 @@ What may turn out to write nothing, such as conda's post-link scripts, is not co
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
+from envgen.engine.client import Engine
 from envgen.errors import InputError
-from envgen.image import layout
+from envgen.image.base import BaseImage
+from envgen.image.plan import Plan, Stage
+from envgen.layers.groups import grouped
+from envgen.lock.entry import Package
 from envgen.lock.file import lock_path
-
-if TYPE_CHECKING:
-    from envgen.engine.client import Engine
-    from envgen.layers.workshop import Workshop
-    from envgen.lock.entry import Entry
-    from envgen.profile.keys import Profile
+from envgen.profile.keys import Profile
 
 DOCKER_LIMIT = 125
 OVERLAY_LIMIT = 500
@@ -28,29 +27,24 @@ _BASE, _PACKAGES, _OWN = "the base", "packages", "envgen's own files"
 def check_profile_depth(engine: Engine, profile: Profile, target: str) -> None:
     """Refuse what is too deep whatever its lock will hold. Nothing is downloaded for this."""
     # A lock may hold the profile to an earlier image of that name, with fewer layers.
-    found = engine.inspect(profile.base) if profile.base and not lock_path(profile).exists() else None
-    base = len(found["RootFS"].get("Layers", ())) if found else 1
+    found = engine.image(profile.base) if profile.base and not lock_path(profile).exists() else None
+    base = len(found.layers) if found else 1
     packages = 2 if profile.python and not profile.base else 0
     _check(engine, profile, target, base, packages, packages)
 
 
-def check_locked_depth(shop: Workshop, target: str) -> None:
+def check_locked_depth(engine: Engine, plan: Plan, base: BaseImage | None, target: str) -> None:
     """Refuse what is too deep with its locked base and packages, before those packages are downloaded."""
-    base = len(shop.base_image.layers) if shop.base_image else 1
-    image = _package_layers(shop.entry, ["image"], pip="image")
-    toolchain = _package_layers(shop.entry, ["image", "toolchain"], pip="toolchain")
-    _check(shop.engine, shop.profile, target, base, image, toolchain)
+    image = _package_layers(plan, [plan.image], plan.image.packages.pip)
+    toolchain = _package_layers(plan, [plan.image, plan.toolchain], plan.toolchain.packages.pip)
+    _check(engine, plan.profile, target, len(base.layers) if base else 1, image, toolchain)
 
 
-def _package_layers(entry: Entry, stages: list[str], pip: str) -> int:
-    from envgen.layers.packages import LARGE, MOST_LARGE
-
-    count = 2 if entry.python else 0  # the interpreter, and its .pyc files
-    count += sum(1 for stage in stages if entry.select("apt", stage))
-    for packages in [*(entry.select("conda", stage) for stage in stages), entry.select("pip", pip)]:
-        large = min(MOST_LARGE, sum(1 for package in packages if package.size >= LARGE))
-        count += large + (1 if len(packages) > large else 0)
-    return count
+def _package_layers(plan: Plan, stages: Sequence[Stage], wheels: Sequence[Package]) -> int:
+    python = 2 if plan.python else 0  # the interpreter, and its .pyc files
+    apt = sum(1 for stage in stages if stage.packages.apt)
+    conda = sum(len(grouped(stage.packages.conda)) for stage in stages)
+    return python + apt + conda + len(grouped(wheels))
 
 
 def _check(engine: Engine, profile: Profile, target: str, base: int, image: int, toolchain: int) -> None:
@@ -62,9 +56,8 @@ def _check(engine: Engine, profile: Profile, target: str, base: int, image: int,
         _check_stack(engine, profile, f"the {target} stage", tools if target == "toolchain" else final, "base")
         return
     for earlier, (name, build) in enumerate(profile.builds.items()):
-        own = Counter(
-            {"its sources": 1, "earlier builds": earlier, "its steps and patches": len(layout.build_steps(build))}
-        )
+        steps = len(build.patches) + len(build.steps) + 1  # the last gathers what it keeps
+        own = Counter({"its sources": 1, "earlier builds": earlier, "its steps and patches": steps})
         _check_stack(engine, profile, f"the build of {name}", tools + own, "builds")
     final["source builds"] = len(profile.builds)
     final["`links` and `copy`"] = 1 if profile.links or profile.copy else 0
@@ -87,5 +80,4 @@ def _check_stack(engine: Engine, profile: Profile, what: str, layers: Counter[st
 
 
 def _limit(engine: Engine) -> int:
-    has_containerd_store = "io.containerd.snapshotter" in str(engine.info.get("DriverStatus"))
-    return OVERLAY_LIMIT if engine.is_podman or has_containerd_store else DOCKER_LIMIT
+    return OVERLAY_LIMIT if engine.facts.is_podman or engine.facts.has_containerd_store else DOCKER_LIMIT

@@ -7,44 +7,48 @@ import posixpath
 import tarfile
 from collections.abc import Iterator, Sequence
 
-from envgen.engine.transfer import Layer
 from envgen.errors import InputError
-from envgen.files.archives import Entry, TarWriter, directory, symlink
+from envgen.files.archives import TarEntry, TarWriter, directory, symlink
+from envgen.image import history
 from envgen.image.listing import WHITEOUT, FileSystem, node_of
-from envgen.layers.bytecode import PythonImage, is_module, with_bytecode
-from envgen.layers.workshop import Workshop, time_above
+from envgen.image.plan import Plan
+from envgen.layers.bytecode import Compiler
+from envgen.layers.cache import LayerCache, time_above
+from envgen.local.files import LocalFiles
 from envgen.local.selection import Selection
 from envgen.profile.keys import Copy, Link, Profile
+from envgen.store.records import Layer
 
 
-def file_layers(shop: Workshop, below: Sequence[Layer], python: PythonImage) -> list[Layer]:
-    profile = shop.profile
+def file_layers(
+    plan: Plan, below: Sequence[Layer], local: LocalFiles, cache: LayerCache, compiler: Compiler
+) -> list[Layer]:
+    if not plan.links and not plan.copies:
+        return []
 
     def fill(tar: TarWriter) -> None:
-        shop.files.set_aside(copy.origin for copy in profile.copy)
-        files = FileSystem(below, shop.store)
+        local.set_aside(copy.origin for copy in plan.copies)
+        files = FileSystem(below, cache.store)
         # Where two entries have one path the later must win, and a tar holds each path once: so look ahead.
-        last = {info.name: n for n, (info, _) in enumerate(_entries(shop, files.copy()))}
+        last = {info.name: number for number, (info, _) in enumerate(_entries(plan, local, files.copy()))}
 
-        def winners() -> Iterator[Entry]:
-            numbered = enumerate(_entries(shop, files.copy()))
-            return (entry for n, entry in numbered if entry[0].isdir() or last[entry[0].name] == n)
+        def winners() -> Iterator[TarEntry]:
+            for number, (info, content) in enumerate(_entries(plan, local, files.copy())):
+                if info.isdir() or last[info.name] == number:
+                    yield info, content
 
-        modules = (entry for entry in winners() if shop.entry.python and entry[1] and is_module(entry[0].name))
-        with with_bytecode(shop, python, tar, lambda sources: sources.add_all(modules)):
-            tar.add_all(winners())
+        compiler.write(tar, winners)
 
-    if not profile.links and not profile.copy:
-        return []
-    copies = [(shop.files.hash(copy.origin), copy.to) for copy in profile.copy]
-    key = shop.key("copies", below, shop.entry.python, profile.links, copies)
-    return shop.cached(key, lambda: [shop.write("links and copied files", fill, time_above(len(below)))])
+    copies = [(local.hash(copy.origin), copy.to) for copy in plan.copies]
+    key = cache.key("copies", below, plan.python, plan.links, copies)
+    return cache.layers(key, lambda: [cache.write(history.COPIES, fill, time_above(len(below)))])
 
 
-def _entries(shop: Workshop, files: FileSystem) -> Iterator[Entry]:
-    profile = shop.profile
-    parts = [(link.to, "links", _links(link, files, profile)) for link in profile.links]
-    parts += [(copy.to, "copy", _copies(copy, shop.files.selection(copy.origin), files)) for copy in profile.copy]
+def _entries(plan: Plan, local: LocalFiles, files: FileSystem) -> Iterator[TarEntry]:
+    """They are added to `files` as they come, so that each sees the ones before it."""
+    profile = plan.profile
+    parts = [(link.to, "links", _links(link, files, profile)) for link in plan.links]
+    parts += [(copy.to, "copy", _copies(copy, local.selection(copy.origin), files)) for copy in plan.copies]
     for to, key, entries in parts:
         for info, content in entries:
             parent, name = posixpath.split(info.name.rstrip("/"))
@@ -76,13 +80,9 @@ def _directories(path: str, files: FileSystem) -> Iterator[tarfile.TarInfo]:
         yield info
 
 
-def _links(link: Link, files: FileSystem, profile: Profile) -> Iterator[Entry]:
+def _links(link: Link, files: FileSystem, profile: Profile) -> Iterator[TarEntry]:
     parent, pattern = posixpath.split(link.origin.rstrip("/"))
-    real, pattern = files.resolve(parent), pattern.replace("[", "[[]")
-    names = [name for folder, _, name in (path.rpartition("/") for path in files.paths) if folder == real]
-    names = sorted(
-        name for name in names if fnmatch.fnmatchcase(name, pattern) and (name[0] != "." or pattern[0] == ".")
-    )
+    names = _matching(files.resolve(parent), pattern, files)
     into = link.to.endswith("/") or files.is_directory(link.to)
     if not names or (len(names) > 1 and not into):
         cause = f"{len(names) or 'no'} files in the image match {link.origin}"
@@ -92,6 +92,14 @@ def _links(link: Link, files: FileSystem, profile: Profile) -> Iterator[Entry]:
         yield symlink(posixpath.join(link.to, name) if into else link.to, posixpath.join(parent, name)), None
 
 
-def _copies(copy: Copy, selection: Selection, files: FileSystem) -> Iterator[Entry]:
+def _matching(folder: str, pattern: str, files: FileSystem) -> list[str]:
+    """The names in `folder` that a shell would give for `pattern`, in which only * and ? are special."""
+    names = [posixpath.basename(path) for path in files.paths if posixpath.dirname(path) == folder]
+    if not pattern.startswith("."):
+        names = [name for name in names if not name.startswith(".")]
+    return sorted(name for name in names if fnmatch.fnmatchcase(name, pattern.replace("[", "[[]")))
+
+
+def _copies(copy: Copy, selection: Selection, files: FileSystem) -> Iterator[TarEntry]:
     into = not selection.is_directory and (copy.to.endswith("/") or files.is_directory(copy.to))
     yield from selection.entries(posixpath.join(copy.to, selection.origin.name) if into else copy.to)

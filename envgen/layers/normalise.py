@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from envgen.engine.steps import JOB
-from envgen.files.archives import Entry
+from envgen.files.archives import TarEntry
 
 _NOISE = re.compile(
     rf"""
@@ -26,7 +26,7 @@ _NOISE = re.compile(
 _PEP_552 = 3392  # from this magic number on, a .pyc header has four bytes of flags before the time
 
 
-def normalised(path: Path, mtime: int, *, strip: str = "") -> Iterator[Entry]:
+def normalised(path: Path, mtime: int, *, strip: str = "") -> Iterator[TarEntry]:
     """The entries of a tar from the engine, for a layer whose files all have the time `mtime`."""
     with tarfile.open(path, encoding="utf-8") as tar:
 

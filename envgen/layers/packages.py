@@ -11,127 +11,116 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 
 from envgen.data.paths import TEMPLATES
-from envgen.engine.transfer import Layer
-from envgen.image import layout
-from envgen.layers.conda import (
-    conda_layers,
-    fresh_prefix_layers,
-    interpreter_layers,
-    post_link_layers,
-    stdlib_bytecode_layers,
-)
-from envgen.layers.debian import apt_layers, base_layers
-from envgen.layers.wheels import Wheel, wheel_layers
-from envgen.layers.workshop import Workshop
+from envgen.engine.client import Engine
+from envgen.image import history, layout
+from envgen.image.base import BaseImage
+from envgen.image.plan import Plan
+from envgen.layers.bytecode import Compiler
+from envgen.layers.cache import LayerCache
+from envgen.layers.conda import CondaLayers
+from envgen.layers.debian import DebianLayers
+from envgen.layers.groups import Group, grouped, is_large
+from envgen.layers.inputs import Fetch
+from envgen.layers.jobs import Jobs
+from envgen.layers.sdist import SdistBuilder
+from envgen.layers.wheels import WheelLayers
 from envgen.lock.entry import Package
 from envgen.profile.specs import pypi_name
+from envgen.store.records import Layer
 from envgen.tasks.threads import gather, spawn
-
-LARGE = 10_000_000
-MOST_LARGE = 24  # of each kind in each stage; engines allow about 125 layers in all
 
 Layers = list[Layer]
 Pending = Future[Layers]
 
 
 class PackageLayers:
-    def __init__(self, shop: Workshop) -> None:
-        self.shop, self.entry = shop, shop.entry
+    """`base` is the plan's base image, if it has one."""
+
+    def __init__(
+        self, plan: Plan, base: BaseImage | None, engine: Engine, cache: LayerCache, jobs: Jobs, fetch: Fetch
+    ) -> None:
+        self._plan = plan
+        self._base = base
+        self._cache = cache
+        self.compiler = Compiler(plan.python, cache, jobs, lambda: self._once(self._foundation).result())
+        self.debian = DebianLayers(plan, engine, cache, jobs, fetch)
+        self._conda = CondaLayers(plan, cache, jobs, self.compiler, fetch)
+        sdists = SdistBuilder(plan, cache, jobs, fetch, self._compilers)
+        self._wheels = WheelLayers(cache, self.compiler, sdists, fetch)
         self._started: dict[object, Pending] = {}
         self._guard = threading.RLock()
 
     def image(self) -> Layers:
         """The `packages` stage."""
-        return self._stack(["image"], pip="image")
+        return self._stack(with_toolchain=False, wheels=self._plan.image.packages.pip)
 
     def toolchain(self) -> Layers:
         """What sources are built on. The image's pip packages are not in it, so changing them recompiles nothing."""
-        return self._stack(["image", "toolchain"], pip="toolchain") + self._build_env()
+        return self._stack(with_toolchain=True, wheels=self._plan.toolchain.packages.pip) + self._build_env()
 
     def _compilers(self) -> Layers:
-        return self._stack(["image", "toolchain"], pip=None) + self._build_env()
+        """What sdists are built on."""
+        return self._stack(with_toolchain=True, wheels=[]) + self._build_env()
 
-    def _stack(self, stages: list[str], pip: str | None) -> Layers:
-        wheels = self.entry.select("pip", pip) if pip else []
-        taken = {package.name for package in wheels}
-        groups: list[tuple[list[Package], Pending]] = []
-        for stage in stages:
-            for group in _grouped(self.entry.select("conda", stage)):
-                replaced = tuple(one.name for one in group if pypi_name(one.name) in taken and one.is_python)
-                groups.append((group, self._once(conda_layers, self.shop, tuple(group), replaced, self.python_image)))
-        conda = [pending for _, pending in groups]
-        for group in _grouped(wheels):
-            groups.append(
-                (
-                    group,
-                    self._once(wheel_layers, self.shop, tuple(group), self.python_image, self._build, self._builder),
-                )
-            )
-        large = sorted((pair for pair in groups if _is_large(pair[0])), key=lambda pair: -pair[0][0].size)
-        bottom = [self._once(self._foundation), self._once(self._stdlib_bytecode)]
-        apt = [self._once(self._apt, stage) for stage in stages]
-        scripts = self._once(self._post_link, tuple(stages), (bottom[0], *apt), tuple(conda))
-        small = [pending for group, pending in groups if not _is_large(group)]
-        return _joined([*bottom, *(pending for _, pending in large), *apt, *small, scripts])
+    def _stack(self, *, with_toolchain: bool, wheels: Sequence[Package]) -> Layers:
+        plan = self._plan
+        stages = [plan.image, plan.toolchain] if with_toolchain else [plan.image]
+        conda = {
+            group: self._once(self._conda.packages, group, _replaced_by(wheels, group))
+            for stage in stages
+            for group in grouped(stage.packages.conda)
+        }
+        pip = {group: self._once(self._wheels.packages, group, plan.python) for group in grouped(wheels)}
+        groups = conda | pip
+        large = [groups[group] for group in sorted(filter(is_large, groups), key=lambda group: -group[0].size)]
+        small = [pending for group, pending in groups.items() if not is_large(group)]
+        foundation, bytecode = self._once(self._foundation), self._once(self._interpreter_bytecode)
+        apt = [self._once(self._image_apt), *([self._once(self._toolchain_apt)] if with_toolchain else [])]
+        scripts = self._once(self._post_link, (foundation, *apt), tuple(conda.items()))
+        return _joined([foundation, bytecode, *large, *apt, *small, scripts])
 
     def _once(self, make: Callable[..., Layers], *arguments: object) -> Pending:
+        """Start `make` in a thread, unless it has been started with these arguments."""
         with self._guard:
             if (make, arguments) not in self._started:
                 self._started[make, arguments] = spawn(make, *arguments)
             return self._started[make, arguments]
 
+    def _system(self) -> Pending:
+        return self._once(self.debian.base, self._base)
+
     def _foundation(self) -> Layers:
         """The base and the interpreter: enough to run Python."""
-        return _joined(
-            [self._once(base_layers, self.shop), self._once(fresh_prefix_layers, self.shop), self._interpreter()]
-        )
+        emptied = self._once(self._conda.emptied_prefix, self._base)
+        return _joined([self._system(), emptied, self._once(self._conda.interpreter)])
 
-    def _interpreter(self) -> Pending:
-        return self._once(interpreter_layers, self.shop, self.entry.python) if self.entry.python else self._once(list)
+    def _interpreter_bytecode(self) -> Layers:
+        interpreter = self._once(self._conda.interpreter).result()
+        return self._conda.interpreter_bytecode(interpreter[0]) if interpreter else []
 
-    def python_image(self) -> str:
-        return self.shop.image(self._once(self._foundation).result())
+    def _image_apt(self) -> Layers:
+        return self.debian.packages(_joined([self._system()]), self._plan.image.packages.apt)
 
-    def _stdlib_bytecode(self) -> Layers:
-        found = self._interpreter().result()
-        return stdlib_bytecode_layers(self.shop, found[0], self.python_image) if found else []
+    def _toolchain_apt(self) -> Layers:
+        below = _joined([self._system(), self._once(self._image_apt)])
+        return self.debian.packages(below, self._plan.toolchain.packages.apt)
 
-    def _apt(self, stage: str) -> Layers:
-        below = [self._once(base_layers, self.shop), *([self._once(self._apt, "image")] if stage != "image" else [])]
-        return apt_layers(self.shop, _joined(below), self.entry.select("apt", stage))
-
-    def _post_link(self, stages: tuple[str, ...], system: tuple[Pending, ...], conda: tuple[Pending, ...]) -> Layers:
-        own = _joined([self._interpreter(), *conda])
-        return post_link_layers(
-            self.shop, _joined([*system, *conda]), own, self.entry.select("conda", "python", *stages)
-        )
+    def _post_link(self, system: Sequence[Pending], conda: Sequence[tuple[Group, Pending]]) -> Layers:
+        layers = [pending for _, pending in conda]
+        packages = [*self._plan.system.conda, *(package for group, _ in conda for package in group)]
+        own = _joined([self._once(self._conda.interpreter), *layers])
+        return self._conda.post_link(_joined([*system, *layers]), own, packages)
 
     def _build_env(self) -> Layers:
-        self.shop.attempt.compiled = True
+        self._cache.attempt.compiled = True
         script = (TEMPLATES / "scripts/build-env.sh").read_bytes()
-        return [self.shop.write("the build environment", lambda tar: tar.add_bytes(layout.BUILD_ENV[1:], script))]
-
-    @property
-    def _builder(self) -> str:
-        """Whatever an sdist's wheel may depend on: its setup.py can look at anything that it is built on."""
-        system = [one.sha256 for one in self.entry.packages if one.kind != "pip"]
-        return self.shop.key(system, self.entry.base, layout.toolchain_env(self.shop.profile))
-
-    def _build(self, package: Package) -> Wheel:
-        from envgen.layers.sdist import build_wheel
-
-        return build_wheel(self.shop, package, self._compilers, self._builder)
+        return [self._cache.write(history.BUILD_ENV, lambda tar: tar.add_bytes(layout.BUILD_ENV[1:], script))]
 
 
-def _is_large(group: Sequence[Package]) -> bool:
-    return len(group) == 1 and group[0].size >= LARGE
-
-
-def _grouped(packages: Sequence[Package]) -> list[list[Package]]:
-    """Each large package alone, and then all the others."""
-    large = sorted((package for package in packages if package.size >= LARGE), key=lambda one: -one.size)[:MOST_LARGE]
-    rest = [package for package in packages if package not in large]
-    return [[package] for package in large] + ([rest] if rest else [])
+def _replaced_by(wheels: Sequence[Package], conda: Group) -> tuple[str, ...]:
+    """The names of the conda packages whose Python distribution one of `wheels` takes the place of."""
+    taken = {wheel.name for wheel in wheels}
+    return tuple(package.name for package in conda if package.is_python and pypi_name(package.name) in taken)
 
 
 def _joined(parts: Iterable[Pending]) -> Layers:

@@ -1,130 +1,117 @@
-"""The stages of the Dockerfile that run commands, handed to the SDK's builder on top of prepared layers."""
+"""The layers that the profile's own commands make: its source builds and its `run` steps."""
 
 from __future__ import annotations
 
-import io
-import shutil
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from envgen import progress
-from envgen.engine.client import MADE_BY
-from envgen.engine.steps import build_dockerfile, created
-from envgen.engine.transfer import ChunkReader, Layer
+from envgen.fetch.fetcher import Fetcher
 from envgen.fetch.sources import bundled_tree, fetch_source
-from envgen.files.archives import (
-    EPOCH,
-    TarWriter,
-    bytes_entry,
-    directory,
-    moved,
-    regular,
-    source_entries,
-    tar_bytes,
-    tar_entries,
-)
-from envgen.files.hashing import CHUNK
-from envgen.image import layout
+from envgen.files.archives import TarWriter, directory, moved, regular, source_entries, tar_entries
+from envgen.image import history, layout
+from envgen.image.plan import PlacedSource, Plan, SourceBuild, Steps
+from envgen.image.value import env_list
+from envgen.layers.cache import LayerCache, time_above
+from envgen.layers.jobs import Jobs
 from envgen.layers.normalise import normalised
-from envgen.layers.packages import PackageLayers
-from envgen.layers.workshop import Workshop, env_list, time_above
-from envgen.lock.entry import SourcePin
-from envgen.render.dockerfile import prepared_dockerfile
+from envgen.local.files import LocalFiles
+from envgen.store.records import Layer
 from envgen.tasks.threads import gather, spawn
-from envgen.text import shell
 from envgen.text.urls import file_name
+from envgen.text.wording import counted
 
 
-def run_layers(shop: Workshop, below: list[Layer], env: Mapping[str, str]) -> list[Layer]:
-    """What the profile's `run` steps write."""
-    steps, runner = shop.profile.run, layout.run_shell(shop.profile)
+def run_layers(steps: Steps, below: list[Layer], env: Mapping[str, str], cache: LayerCache, jobs: Jobs) -> list[Layer]:
+    """What the `run` steps write."""
+    if not steps.written:
+        return []
 
     def make() -> list[Layer]:
-        with progress.task(f"run {len(steps)} step{'s' * (len(steps) > 1)}"):
-            image = _build(shop, below, env, layout.WORKSPACE, runner, steps)
-        return shop.top_layers(image, len(below), [f"run: {step}" for step in steps])
+        with progress.task(f"run {counted(len(steps.written), 'step')}"):
+            image = jobs.steps(below, env, steps)
+        return jobs.top_layers(image, len(below), [history.of_step(step) for step in steps.written])
 
-    return (
-        shop.cached(shop.key("run", below, env_list(env), runner, [*map(shell.strict, steps)]), make) if steps else []
-    )
+    return cache.layers(cache.key("run", below, env_list(env), steps.shell, steps.strict), make)
 
 
-def built_layers(shop: Workshop, packages: PackageLayers, jobs: int | None) -> list[Layer]:
-    """What each source build keeps. A build whose inputs are unchanged is not run again, nor its toolchain made."""
-    profile, layers = shop.profile, list[Layer]()
-    toolchain = [one for one in shop.entry.packages if one.kind != "pip" or not one.in_image]
-    for name, build in profile.builds.items():
-        pins = [
-            next(pin for pin in shop.entry.sources if pin.name == one) for one in layout.build_sources(profile, name)
+class SourceBuilder:
+    """`toolchain` makes the layers to build on. `parallel` is --jobs."""
+
+    def __init__(
+        self,
+        cache: LayerCache,
+        jobs: Jobs,
+        fetcher: Fetcher,
+        local: LocalFiles,
+        toolchain: Callable[[], list[Layer]],
+        parallel: int | None,
+    ) -> None:
+        self._cache = cache
+        self._jobs = jobs
+        self._fetcher = fetcher
+        self._local = local
+        self._toolchain = toolchain
+        self._parallel = parallel
+
+    def layers(self, plan: Plan) -> list[Layer]:
+        """What each build keeps. One whose inputs are unchanged is not run again, nor its toolchain made."""
+        layers: list[Layer] = []
+        for build in plan.builds:
+            env = layout.applied(self._jobs.env, plan.toolchain.env, build.env)
+            key = self._key(plan, build, layers, env)
+            layers = layers + self._cache.layers(key, partial(self._built, build, layers, env))
+        return layers
+
+    def _key(self, plan: Plan, build: SourceBuild, earlier: list[Layer], env: dict[str, str]) -> str:
+        toolchain = [package for package in plan.packages if package.kind != "pip" or not package.in_image]
+        sources = [
+            (one.pin.sha256, one.pin.commit, one.pin.file, one.source.submodules, one.source.unpack)
+            for one in build.sources
         ]
-        places = [
-            (pin.sha256, pin.commit, pin.file, profile.sources[pin.name].submodules, profile.sources[pin.name].unpack)
-            for pin in pins
-        ]
-        files = [(file_name(path), shop.files.hash(path)) for path in build.patches + build.files]
-        bundled = [bundled_tree(pin, shop.session.fetcher) for pin in pins if pin.commit]
-        env = layout.applied(shop.env, layout.toolchain_env(profile), layout.build_env(build))
-        folders = [layout.source_directory(profile, pin.name) for pin in pins]
-        steps = [shell.strict(step) for step in layout.build_steps(build)]
-        key = shop.key("build", toolchain, shop.entry.base, layers, places, bundled, folders, files, env, steps)
-        env |= {"JOBS": str(jobs)} if jobs else {}
-        layers += shop.cached(key, lambda: [_source_build(shop, packages, layers, name, pins, env)])  # noqa: B023
-    return layers
+        bundled = [bundled_tree(one.pin, self._fetcher) for one in build.sources if one.pin.commit]
+        folders = [one.directory for one in build.sources]
+        files = [(file_name(file.origin), self._local.hash(file.origin)) for file in build.files]
+        steps = build.steps.strict
+        return self._cache.key("build", toolchain, plan.base, earlier, sources, bundled, folders, files, env, steps)
+
+    def _built(self, build: SourceBuild, earlier: list[Layer], env: dict[str, str]) -> list[Layer]:
+        sources = self._sources_layer(build)
+        below = [*self._toolchain(), *earlier, sources]
+        if self._parallel:
+            env = env | {"JOBS": str(self._parallel)}
+        with progress.task(f"build {build.name} from source"):
+            image = self._jobs.steps(below, env, build.steps)
+        with self._cache.store.scratch() as scratch, self._jobs.opened(image) as container:
+            container.save(layout.KEPT, scratch / "kept.tar")
+            mtime = time_above(len(earlier))
+            kept = normalised(scratch / "kept.tar", mtime, strip=layout.KEPT[1:])
+            return [self._cache.write(history.of_build(build.name), lambda tar: tar.add_all(kept), mtime)]
+
+    def _sources_layer(self, build: SourceBuild) -> Layer:
+        self._local.set_aside(file.origin for file in build.files)
+        paths = gather([spawn(fetch_source, placed.pin, self._fetcher) for placed in build.sources])
+
+        def fill(tar: TarWriter) -> None:
+            tar.add(directory(layout.SOURCES[1:]))
+            for placed, path in zip(build.sources, paths, strict=True):
+                _add_source(tar, placed, path)
+            for file in build.files:
+                tar.add_all(self._local.selection(file.origin).entries(file.to[1:]))
+
+        return self._cache.write(history.of_sources(build.name), fill)
 
 
-def _source_build(
-    shop: Workshop, packages: PackageLayers, earlier: list[Layer], name: str, pins: list[SourcePin], env: dict[str, str]
-) -> Layer:
-    profile, build = shop.profile, shop.profile.builds[name]
-    shop.files.set_aside(build.patches + build.files)
-    paths = gather([spawn(fetch_source, pin, shop.session.fetcher) for pin in pins])
-
-    def add_sources(tar: TarWriter) -> None:
-        tar.add(directory(layout.SOURCES[1:]))
-        for pin, path in zip(pins, paths, strict=True):
-            _add_source(shop, tar, pin, path)
-        for number, patch in enumerate(build.patches, 1):
-            tar.add_all(shop.files.selection(patch).entries(layout.patch_path(number)[1:]))
-        for file in build.files:
-            tar.add_all(shop.files.selection(file).entries(f"{layout.SOURCES[1:]}/files/{file_name(file)}"))
-
-    below = [*packages.toolchain(), *earlier, shop.write(f"the sources of {name}", add_sources)]
-    with progress.task(f"build {name} from source"):
-        image = _build(shop, below, env, layout.build_directory(profile, name), shell.BASH, layout.build_steps(build))
-    with shop.store.scratch() as scratch, created(shop.engine, image) as container:
-        with (scratch / "kept.tar").open("wb") as stream:
-            shutil.copyfileobj(
-                ChunkReader(shop.engine.api.get_archive(container, layout.KEPT, CHUNK)[0]), stream, CHUNK
-            )
-        mtime = time_above(len(earlier))
-        kept = normalised(scratch / "kept.tar", mtime, strip=layout.KEPT[1:])
-        return shop.write(f"built from source: {name}", lambda tar: tar.add_all(kept), mtime)
-
-
-def _add_source(shop: Workshop, tar: TarWriter, pin: SourcePin, path: Path) -> None:
-    source, under = shop.profile.sources[pin.name], layout.source_directory(shop.profile, pin.name)[1:]
-    if source.git or (source.path and Path(source.path).is_dir()):
+def _add_source(tar: TarWriter, placed: PlacedSource, path: Path) -> None:
+    """`path` is its file in the store, which for a tree is a tar."""
+    under = placed.directory[1:]
+    if placed.form in ("git", "directory"):
         with tarfile.open(path, encoding="utf-8") as tree:
-            tar.add_all(moved(tar_entries(tree, pin.name), strip="tree", under=under))
-    elif source.unpack and layout.unpacks(pin.file or ""):
-        tar.add_all(source_entries(path, source.path or pin.file, under))
+            tar.add_all(moved(tar_entries(tree, placed.pin.name), strip="tree", under=under))
+    elif placed.form == "archive":
+        tar.add_all(source_entries(path, placed.source.path or placed.file, under))
     else:
         with path.open("rb") as stream:
-            tar.add(regular(f"{under}/{pin.file or pin.name}", path.stat().st_size, 0o755), stream)
-
-
-def _build(
-    shop: Workshop, below: list[Layer], env: Mapping[str, str], folder: str, runner: Sequence[str], steps: Sequence[str]
-) -> str:
-    """Settings go in the loaded image, since each instruction costs the builder a pass over every file.
-
-    If a step fails, the images of those before it stay in the engine, and the next build goes on from there.
-    """
-    env = {"SOURCE_DATE_EPOCH": str(EPOCH), "PYTHONHASHSEED": "0", **env}
-    settings = {"Env": env_list(env), "WorkingDir": folder, "Shell": runner, "Labels": {MADE_BY: "stage"}}
-    parent = shop.load(below, settings)
-    shop.attempt.stages.add(parent)
-    context = tar_bytes([bytes_entry("Dockerfile", prepared_dockerfile(parent, runner, steps).encode())])
-    image = build_dockerfile(shop.engine, io.BytesIO(context), steps, network_mode="none", nocache=shop.no_cache)
-    return shop.engine.temporary(image)
+            tar.add(regular(f"{under}/{placed.file}", path.stat().st_size, 0o755), stream)

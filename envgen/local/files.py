@@ -17,10 +17,10 @@ from pathlib import Path
 
 from envgen import progress
 from envgen.files.archives import plain_mode
-from envgen.files.hashing import CHUNK, value_hash
+from envgen.files.hashing import CHUNK, HashingWriter, value_hash
 from envgen.local.selection import Item, Selection
 from envgen.profile.keys import Profile
-from envgen.store import BlobWriter, Store
+from envgen.store import Store
 from envgen.text.wording import first_few
 
 _MOST_NAMED = 8
@@ -84,7 +84,8 @@ class LocalFiles:
         def copy_file(path: Path) -> str:
             (aside := copied.origin / path.relative_to(selection.origin)).parent.mkdir(parents=True, exist_ok=True)
             with path.open("rb") as original, aside.open("wb") as stream:
-                shutil.copyfileobj(original, writer := BlobWriter(stream), CHUNK)
+                writer = HashingWriter(stream)
+                shutil.copyfileobj(original, writer, CHUNK)
             return writer.sha256
 
         digests = _each_file(selection, copy_file)

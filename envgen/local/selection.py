@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from envgen.data.paths import BUILT_IN_FILES
 from envgen.data.tables import load_table
 from envgen.errors import InputError
-from envgen.files.archives import Entry, directory, plain_mode, regular, symlink
+from envgen.files.archives import TarEntry, directory, plain_mode, regular, symlink
 from envgen.files.hashing import BYTECODE
 from envgen.local.outputs import head_of, is_own_entry, is_own_file, is_receiving_output
 from envgen.profile.document import MAX_BYTES
@@ -25,7 +25,7 @@ from envgen.profile.keys import Profile
 from envgen.text.credentials import holds_concealed, holds_credential, sets_credential
 
 if TYPE_CHECKING:
-    from envgen.local.dockerignore import IgnoreFile
+    from envgen.engine.dockerignore import IgnoreFile
 
 _LARGEST_SEARCHED = MAX_BYTES
 
@@ -65,7 +65,7 @@ class Selection:
         self._ignore_files = _ignore_files(self.origin, profile, source) if is_filtered_here else []
         self.items = [self._item("", status), *(self._below("").items if self.is_directory else ())]
 
-    def entries(self, name: str) -> Iterator[Entry]:
+    def entries(self, name: str) -> Iterator[TarEntry]:
         """Its files as they are now, for a tar in which it is called `name`."""
         for item in self.items:
             text = os.fsencode(item.name).decode("utf-8", "surrogateescape")  # whatever the locale
@@ -162,7 +162,7 @@ def _ignore_files(origin: Path, profile: Profile, source: bool) -> list[IgnoreFi
     paths = [path for folder in folders if (path := folder / ".dockerignore").is_file()]
     if not paths:
         return []
-    from envgen.local.dockerignore import IgnoreFile  # the Docker SDK is slow to import
+    from envgen.engine.dockerignore import IgnoreFile  # the Docker SDK is slow to import
 
     return [IgnoreFile(path, origin) for path in paths]
 

@@ -1,1 +1,1 @@
-"""Locks: every input of an image, by hash, and the resolvers that choose them."""
+"""Locks: every input of an image, by hash. Reading one needs no network and no engine."""

@@ -41,7 +41,7 @@ def _contents(entry: Entry) -> dict[tuple[str, str, str], tuple[str, ...]]:
     contents: dict[tuple[str, str, str], tuple[str, ...]] = {}
     for package in sorted(entry.packages, key=lambda package: package.stage != "base"):
         key = (package.kind, package.name, "image" if package.in_image else package.stage)
-        contents[key] = (package.version, package.file.rpartition("/")[2], f"sha256:{package.sha256}")
+        contents[key] = (package.version, package.file_name, f"sha256:{package.sha256}")
     for source in entry.sources:
         contents["source", source.name, "image"] = (source.commit or source.sha256 or "unresolved",)
     if entry.base:

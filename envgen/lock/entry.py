@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from envgen.profile.keys import Record
-
-FORMAT = 1
+from envgen.lock.channels import DEFAULT_CHANNEL
+from envgen.profile.keys import Record, Slot
 
 # These reach paths and shell commands, so a lock from elsewhere is held to them when it is read.
 Word = Annotated[str, Meta(pattern=r"\A\w[\w.+:~!-]*\Z")]
@@ -19,7 +18,17 @@ Digest = Annotated[str, Meta(pattern=r"\Asha256:[0-9a-f]{64}\Z")]
 Kind = Literal["apt", "conda", "pip"]
 
 
-class Package(Record, frozen=True, kw_only=True):
+class Since(NamedTuple):
+    """In the annotation of a key that format 1 does not have: the format that added it."""
+
+    format: int
+
+
+class LockRecord(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A key that this envgen does not know may change what the lock means, so it is refused and not dropped."""
+
+
+class Package(LockRecord, frozen=True, kw_only=True):
     kind: Kind
     name: Word
     version: Word
@@ -35,16 +44,36 @@ class Package(Record, frozen=True, kw_only=True):
         return self.stage in ("base", "python", "image")
 
     @property
+    def file_name(self) -> str:
+        """`file` without the directory that it has in its repository."""
+        return self.file.rpartition("/")[2]
+
+    @property
+    def channel(self) -> str:
+        """Of a conda package."""
+        return DEFAULT_CHANNEL
+
+    @property
+    def subdir(self) -> str:
+        """Of a conda package: its platform's directory in the channel."""
+        return self.file.rpartition("/")[0]
+
+    @property
+    def build(self) -> str:
+        """Of a conda package."""
+        return re.sub(r"\.(conda|tar\.bz2)$", "", self.file).rpartition("-")[2]
+
+    @property
     def is_python(self) -> bool:
         """Whether a conda package holds a Python distribution, which shows in its build string."""
-        return self.kind == "conda" and re.match(r"(.*_)?(np\d+)?py", self.file.rpartition("-")[2]) is not None
+        return self.kind == "conda" and re.match(r"(.*_)?(np\d+)?py", self.build) is not None
 
     @property
     def is_sdist(self) -> bool:
         return self.kind == "pip" and not self.file.endswith(".whl")
 
 
-class SourcePin(Record, frozen=True, kw_only=True):
+class SourcePin(LockRecord, frozen=True, kw_only=True):
     name: Word
     spec: str
     """A hash of what the profile says about the source."""
@@ -58,7 +87,7 @@ class SourcePin(Record, frozen=True, kw_only=True):
         return bool(self.sha256 or self.commit)
 
 
-class BasePin(Record, frozen=True, kw_only=True):
+class BasePin(LockRecord, frozen=True, kw_only=True):
     image: Annotated[str, Meta(pattern=r"\A\w[\w./:@-]*\Z")]
     digest: Digest | None = None
     """The registry's digest. An image that was never pushed has none."""
@@ -71,7 +100,7 @@ class BasePin(Record, frozen=True, kw_only=True):
         return f"{self.image.partition('@')[0]}@{self.digest}" if self.digest else self.image
 
 
-class Entry(Record, frozen=True, kw_only=True):
+class Entry(LockRecord, frozen=True, kw_only=True):
     """The inputs for one route, platform and set of variables."""
 
     route: str
@@ -90,6 +119,21 @@ class Entry(Record, frozen=True, kw_only=True):
     sources: tuple[SourcePin, ...] = ()
     packages: tuple[Package, ...] = ()
 
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.route, self.platform, self.set)
+
+    @property
+    def has_unresolved_base(self) -> bool:
+        """If so it has no packages either, since those depend on what the base holds."""
+        return self.base is not None and not self.base.layers
+
+    @property
+    def installed(self) -> list[Package]:
+        """What the image ends up with. A later stage may upgrade a package of the base."""
+        base_first = sorted((one for one in self.packages if one.in_image), key=lambda one: one.stage != "base")
+        return list({(one.kind, one.name): one for one in base_first}.values())
+
     def select(self, kind: Kind, *stages: str) -> list[Package]:
         """The packages of one kind in `stages`; in any stage, if none is given."""
         return [item for item in self.packages if item.kind == kind and (not stages or item.stage in stages)]
@@ -101,10 +145,10 @@ class Entry(Record, frozen=True, kw_only=True):
     @property
     def unresolved(self) -> list[str]:
         """What is not pinned yet."""
-        base = [f"base {self.base.image}"] if self.base and not self.base.layers else []
+        base = [f"base {self.base.image}"] if self.base and self.has_unresolved_base else []
         return base + [f"source {source.name}" for source in self.sources if not source.resolved]
 
 
-class Lock(Record, frozen=True, kw_only=True):
+class Lock(LockRecord, frozen=True, kw_only=True):
     format: int
     entries: tuple[Entry, ...]

@@ -1,26 +1,17 @@
-"""Lock files: where they lie, and their text, which is sorted JSON with one package to a line."""
+"""A profile's lock files: where they lie, and which of their entries bear on it."""
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import msgspec
-
-from envgen.errors import InputError
+from envgen.data.paths import PROFILES
 from envgen.files.reading import read_text
-from envgen.lock.entry import FORMAT, Entry, Lock
+from envgen.lock.entry import Entry, Lock
+from envgen.lock.format import LARGEST_LOCK, parse_lock
 from envgen.lock.migration import without_credentials
 from envgen.lock.request import inputs_hash
 from envgen.profile.keys import Profile
-
-MAX_BYTES = 64_000_000
-
-
-class _Header(msgspec.Struct):
-    format: int
 
 
 def lock_path(profile: Profile) -> Path:
@@ -28,36 +19,8 @@ def lock_path(profile: Profile) -> Path:
     return Path(f"{profile.name}.lock").absolute() if profile.builtin else Path(profile.path).with_suffix(".lock")
 
 
-def parse_lock(text: str, where: object) -> Lock:
-    fix = "restore it from version control, or delete it and run `envgen lock`"
-    try:
-        if (version := msgspec.json.decode(text, type=_Header).format) != FORMAT:
-            cause = f"this is lock format {version}, and this envgen reads format {FORMAT}"
-            raise InputError(cause, where=where, fix="upgrade envgen")
-        return msgspec.json.decode(text, type=Lock)
-    except (msgspec.DecodeError, RecursionError) as error:
-        conflict, byte = re.search(r"(?m)^<{7}", text), re.search(r"\(byte (\d+)\)", str(error))
-        if position := conflict.start() + 1 if conflict else int(byte[1]) + 1 if byte else 0:
-            where = f"{where}:{text.count(chr(10), 0, position - 1) + 1}"
-        cause = "holds an unfinished merge" if conflict else f"is not an envgen lock: {error}"
-        raise InputError(cause, where=where, fix=fix) from None
-
-
 def read_lock(path: Path) -> Lock:
-    return parse_lock(read_text(path, limit=MAX_BYTES), path)
-
-
-def lock_text(entries: Iterable[Entry]) -> str:
-    blocks = []
-    for entry in sorted(entries, key=lambda entry: (entry.route, entry.platform, sorted(entry.set.items()))):
-        fields = []
-        for key, value in msgspec.to_builtins(entry).items():
-            text = json.dumps(value, sort_keys=isinstance(value, dict) and key != "base")
-            if key in ("sources", "packages"):
-                text = "[\n" + ",\n".join(f"        {json.dumps(item)}" for item in value) + "\n      ]"
-            fields.append(f'      "{key}": {text}')
-        blocks.append("    {\n" + ",\n".join(fields) + "\n    }")
-    return f'{{\n  "format": {FORMAT},\n  "entries": [\n' + ",\n".join(blocks) + "\n  ]\n}\n"
+    return parse_lock(read_text(path, limit=LARGEST_LOCK), path)
 
 
 def own_entries(profile: Profile) -> list[Entry]:
@@ -65,15 +28,15 @@ def own_entries(profile: Profile) -> list[Entry]:
     paths = dict.fromkeys([lock_path(profile), Path(profile.path).with_suffix(".lock")])
     entries: list[Entry] = []
     for path in filter(Path.exists, paths):
-        taken = list(map(slot, entries))
+        taken = [entry.slot for entry in entries]
         read = (without_credentials(entry, profile) for entry in read_lock(path).entries)
-        entries += [entry for entry in read if slot(entry) not in taken]
+        entries += [entry for entry in read if entry.slot not in taken]
     return entries
 
 
-def slot(entry: Entry) -> tuple[str, str, dict[str, str]]:
-    """A lock has one entry for each of these."""
-    return entry.route, entry.platform, entry.set
+def own_entry(profile: Profile) -> Entry | None:
+    """The entry for the profile's route, platform and variables, whether or not it is current."""
+    return next((entry for entry in own_entries(profile) if entry.slot == profile.slot), None)
 
 
 def matching_entries(profile: Profile) -> list[Entry]:
@@ -90,11 +53,10 @@ def current_entry(profile: Profile) -> Entry | None:
 def related_entries(profile: Profile) -> Iterator[Entry]:
     """Entries whose choices a new one should keep where it can: the profile's own, and then its parents'."""
     yield from _nearest_first(profile, own_entries(profile))
-    from envgen.data.paths import PROFILES
-
     for parent in map(Path, profile.parents):
         beside = parent.with_suffix(".lock")
-        for path in filter(Path.exists, [Path(beside.name), beside] if parent.parent == PROFILES else [beside]):
+        in_working_directory = [Path(beside.name)] if parent.parent == PROFILES else []
+        for path in filter(Path.exists, [*in_working_directory, beside]):
             yield from _nearest_first(profile, read_lock(path).entries)
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from envgen.files.hashing import CHUNK
 from envgen.profile.keys import Profile
-from envgen.profile.specs import hashes_in_url, marker_of, pinned_version, pip_name, split_hashes
+from envgen.profile.requirement import requirements
 
 _STRONG = ("sha256:", "sha384:", "sha512:")  # all that pip takes after --hash
 
@@ -52,14 +52,16 @@ def stated_hashes(profile: Profile, python: str) -> list[StatedHashes]:
     ]
     found = []
     for key, specs, for_image in lists:
-        for spec in specs:
-            options, in_url = split_hashes(spec)[1], hashes_in_url(spec)
-            if not (options or in_url) or not marker_holds(spec, python, profile.platform):
+        for wanted in requirements(specs):
+            if not (wanted.hashes or wanted.url_hashes) or not wanted.applies_to(profile.runs_on, python):
                 continue
-            groups = [tuple(value for value in options if value.startswith(_STRONG))] if options else []
-            groups += [tuple(in_url)] if in_url else []
-            where = profile.where(key, spec)
-            found += [StatedHashes(pip_name(spec), pinned_version(spec), one, for_image, where) for one in groups]
+            groups = []
+            if wanted.hashes:
+                groups.append(tuple(value for value in wanted.hashes if value.startswith(_STRONG)))
+            if wanted.url_hashes:
+                groups.append(wanted.url_hashes)
+            where = profile.where(key, wanted.text)
+            found += [StatedHashes(wanted.name, wanted.version, group, for_image, where) for group in groups]
     return found
 
 
@@ -77,31 +79,6 @@ def same_version(pinned: str, version: str) -> bool:
         return SpecifierSet(f"=={pinned}").contains(version, prereleases=True)
     except ValueError:
         return False
-
-
-def marker_holds(spec: str, python: str, platform: str) -> bool:
-    """Whether a requirement applies in the image."""
-    if not (text := marker_of(spec)):
-        return True
-    from packaging.markers import Marker
-
-    environment = {
-        "implementation_name": "cpython",
-        "implementation_version": python,
-        "os_name": "posix",
-        "platform_machine": "aarch64" if platform.endswith("arm64") else "x86_64",
-        "platform_python_implementation": "CPython",
-        "platform_release": "",
-        "platform_system": "Linux",
-        "platform_version": "",
-        "python_full_version": python,
-        "python_version": ".".join(python.split(".")[:2]),
-        "sys_platform": "linux",
-    }
-    try:
-        return Marker(text).evaluate(environment)
-    except ValueError:  # the resolver says what is wrong with it
-        return True
 
 
 def _digest(path: Path, kind: str) -> str:

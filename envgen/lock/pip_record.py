@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from envgen.data.platforms import Platform
 from envgen.files.hashing import value_hash
 from envgen.lock.entry import Entry, Package
-from envgen.lock.hashes import applying, marker_holds, stated_hashes
-from envgen.lock.wheelhouse import distributions_in, local_directory, paths_in, wheelhouses
+from envgen.lock.hashes import applying, stated_hashes
+from envgen.lock.wheelhouse import distributions_in, local_directory, wheelhouses
 from envgen.profile.keys import Profile
 from envgen.profile.pip_rules import required_format
-from envgen.profile.specs import pip_location
+from envgen.profile.requirement import requirements
 from envgen.store import Store
 from envgen.text.urls import is_url
 
@@ -84,8 +85,8 @@ def emptied_wheelhouse(profile: Profile, entry: Entry) -> Path | None:
 
 def _contradiction(profile: Profile, packages: Sequence[Package], python: str, store: Store) -> str | None:
     stated = stated_hashes(profile, python)
-    for_image = _paths(profile.pip + profile.constraints, python, profile.platform)
-    for_builds = _paths(profile.toolchain.pip, python, profile.platform)
+    for_image = _paths(profile.pip + profile.constraints, python, profile.runs_on)
+    for_builds = _paths(profile.toolchain.pip, python, profile.runs_on)
     for package in packages:
         if reason := _changed_file(package, for_image if package.in_image else for_builds, store):
             return reason
@@ -97,9 +98,9 @@ def _contradiction(profile: Profile, packages: Sequence[Package], python: str, s
     return None
 
 
-def _paths(specs: Iterable[str], python: str, platform: str) -> list[Path]:
+def _paths(specs: Iterable[str], python: str, platform: Platform) -> list[Path]:
     """The local files that requirements name, but for those whose marker is false."""
-    return [path for spec in specs for path in paths_in([spec]) if marker_holds(spec, python, platform)]
+    return [one.path for one in requirements(specs) if one.path and one.applies_to(platform, python)]
 
 
 def _changed_file(package: Package, paths: Iterable[Path], store: Store) -> str | None:
@@ -153,7 +154,7 @@ def _options(profile: Profile) -> list[object]:
 
 
 def _remote_places(profile: Profile) -> list[str]:
-    files = map(pip_location, profile.pip + profile.toolchain.pip + profile.constraints)
+    files = [wanted.location for wanted in profile.pip_requirements]
     places = [profile.index_url, *profile.extra_index_urls, *profile.pip_index.values(), *profile.find_links, *files]
     return [place for place in places if place and is_url(place)]
 

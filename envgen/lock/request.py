@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from envgen.files.hashing import value_hash
 from envgen.lock.entry import SourcePin
 from envgen.profile.keys import Profile, Source
-from envgen.profile.specs import pip_location, pip_name, python_spec
-from envgen.text.urls import file_name, is_url
+from envgen.profile.requirement import requirements
+from envgen.profile.specs import python_spec
+from envgen.text.urls import file_name
 
 # What the standalone Dockerfile needs in order to fetch, unpack and patch sources.
 SOURCE_TOOLS = ("git", "patch", "unzip", "xz-utils")
@@ -28,14 +29,9 @@ def toolchain_apt(profile: Profile) -> list[str]:
 def pip_request(profile: Profile) -> object:
     def portable(specs: Iterable[str]) -> list[str]:
         """Without this machine's directories, and with names as pip compares them."""
-        texts = []
-        for spec in specs:
-            location = pip_location(spec)
-            text = spec.replace(location, file_name(location)) if location and not is_url(location) else spec
-            texts.append(pip_name(spec) + text[len(pip_name(spec)) :])
-        return sorted(texts)
+        return sorted(one.name + one.relocated(file_name)[len(one.name) :] for one in requirements(specs))
 
-    provided = sorted(name for build in profile.builds.values() for name in build.provides)
+    provided = sorted(profile.provided)
     indexes = [profile.index_url or "", *profile.extra_index_urls, *map(" ".join, sorted(profile.pip_index.items()))]
     lists = (profile.pip, profile.toolchain.pip, profile.constraints, profile.no_binary)
     return [*map(portable, lists), provided, indexes]
@@ -47,7 +43,8 @@ def source_pins(profile: Profile) -> list[SourcePin]:
     for name, source in sorted(profile.sources.items()):
         file = file_name(source.path or next(iter(source.archive), "")) or None
         spec = source_spec(source, source.archive + source.git, file)
-        sha256, commit = source.sha256 if source.archive else None, source.commit if source.git else None
+        sha256 = source.sha256 if source.archive else None
+        commit = source.commit if source.git else None
         pins.append(SourcePin(name=name, spec=spec, file=file, sha256=sha256 or None, commit=commit or None))
     return pins
 

@@ -7,25 +7,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from envgen.profile.keys import Profile
-from envgen.profile.specs import distribution_of, pip_location
-from envgen.text.urls import is_url
+from envgen.profile.requirement import Requirement, distribution_of
+from envgen.text.urls import is_url, path_of
 
 
-def paths_in(specs: Iterable[str]) -> list[Path]:
+def paths_in(wanted: Iterable[Requirement]) -> list[Path]:
     """The local files that requirements name."""
-    return [Path(location) for location in map(pip_location, specs) if location and not is_url(location)]
+    return [one.path for one in wanted if one.path]
 
 
 def local_path(place: str) -> Path | None:
     """The path that `place` is, or that it stands for as a file: URL."""
     if not is_url(place):
         return Path(place)
-    if not place.startswith("file:"):
-        return None
-    from urllib.parse import urlsplit
-    from urllib.request import url2pathname
-
-    return Path(url2pathname(urlsplit(place).path))
+    return path_of(place) if place.startswith("file:") else None
 
 
 def local_directory(place: str) -> Path | None:

@@ -12,7 +12,7 @@ import yaml
 from msgspec.structs import replace
 
 from envgen.profile.keys import FORMAT, Profile, Settings
-from envgen.profile.specs import pip_location
+from envgen.profile.requirement import requirement
 from envgen.text.urls import is_url
 
 
@@ -27,10 +27,6 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
             value = record[name]
             record[name] = [*map(relocate, value)] if isinstance(value, list) else relocate(value)
 
-    def move_wheel(spec: str) -> str:
-        location = pip_location(spec)
-        return spec.replace(location, relocate(location), 1) if location and not is_url(location) else spec
-
     for copy in keys.get("copy", []):
         move(copy, "from")
     for source in keys.get("sources", {}).values():
@@ -41,7 +37,7 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
         move(check, "script", "files", "data")
     for table in (keys, toolchain):
         if "pip" in table:
-            table["pip"] = [move_wheel(spec) for spec in table["pip"]]
+            table["pip"] = [requirement(spec).relocated(relocate) for spec in table["pip"]]
     if "find_links" in keys:
         keys["find_links"] = [place if is_url(place) else relocate(place) for place in keys["find_links"]]
     return {"description": profile.description, "platform": profile.platform, **keys}
@@ -70,7 +66,7 @@ def local_urls(profile: Profile) -> list[str]:
     """The paths in the `file:` URLs of its archives and package indexes."""
     urls = [url for source in profile.sources.values() for url in source.archive]
     urls += [profile.index_url or "", *profile.extra_index_urls, *profile.pip_index.values(), *profile.find_links]
-    urls += filter(None, map(pip_location, profile.pip + profile.toolchain.pip + profile.constraints))
+    urls += [wanted.location for wanted in profile.pip_requirements if wanted.location]
     return [unquote(urlsplit(url).path) for url in urls if url.lower().startswith("file:")]
 
 

@@ -1,11 +1,17 @@
 """The keys of a profile. Validation, the JSON Schema and `show` all come from these records."""
 
-from typing import Annotated, Literal
+import hashlib
+import os
+import re
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Struct, field
 
+from envgen.data.distributions import Distribution, default_distribution
+from envgen.data.platforms import Platform, platforms
+from envgen.profile.requirement import Requirement, requirements
+
 FORMAT = 1
-PLATFORMS = ("linux/amd64", "linux/arm64", "windows/amd64")
 
 Texts = tuple[str, ...]
 
@@ -158,6 +164,14 @@ class ProfileFile(Route, frozen=True, kw_only=True):
     tested: Annotated[dict[str, Tested], "How far each route has been tried. Not inherited."] = {}
 
 
+class Slot(NamedTuple):
+    """A lock has one entry for each route, platform and set of variables."""
+
+    route: str
+    platform: str
+    overrides: dict[str, str]
+
+
 class Profile(Settings, frozen=True, kw_only=True):
     """A profile with its parents merged, for one route, platform and set of variables. Its paths are absolute."""
 
@@ -190,16 +204,45 @@ class Profile(Settings, frozen=True, kw_only=True):
     """Those of `vars` that hold a credential. `values` and `overrides` do not have it."""
     host_variables: Texts = ()
     """The variables of this machine that its URLs hold."""
+    set_variables: Texts = ()
+    """The environment variables that --set env.NAME gave."""
     strangers: Texts = ()
     """Those of its files that came out of a bundle."""
 
     @property
+    def runs_on(self) -> Platform:
+        return platforms()[self.platform]
+
+    @property
+    def distribution(self) -> Distribution:
+        """What its base is made of, unless it names a `base`."""
+        return default_distribution()
+
+    @property
+    def slot(self) -> Slot:
+        """Which entry of a lock is this profile's."""
+        return Slot(self.route, self.platform, self.overrides)
+
+    @property
+    def pip_requirements(self) -> list[Requirement]:
+        """Everything that it says of pip packages: the image's, the toolchain's and the constraints."""
+        return requirements([*self.pip, *self.toolchain.pip, *self.constraints])
+
+    @property
+    def provided(self) -> list[str]:
+        """The pip packages that its source builds make."""
+        return [name for build in self.builds.values() for name in build.provides]
+
+    @property
+    def restricted(self) -> list[str]:
+        """The sources whose licence forbids passing them on."""
+        return [name for name, source in self.sources.items() if not source.redistributable]
+
+    @property
     def repository(self) -> str:
         """The name as Docker allows it: lower-case letters and digits, with single separators between them."""
-        import hashlib
-        import re
-
-        slug = re.sub(r"[._-]{2,}", "-", re.sub(r"[^a-z0-9._-]", "-", self.name.lower()))[:100].strip("._-")
+        slug = re.sub(r"[^a-z0-9._-]", "-", self.name.lower())
+        slug = re.sub(r"[._-]{2,}", "-", slug)[:100].strip("._-")
         if self.name.isascii() and slug:
             return slug
         return f"{slug or 'profile'}-{hashlib.sha256(self.name.encode(errors='replace')).hexdigest()[:8]}"
@@ -216,6 +259,16 @@ class Profile(Settings, frozen=True, kw_only=True):
     def where(self, key: str, text: str = "") -> str:
         """The file and line that a setting came from."""
         return self.places.get(f"{key} {text}") or self.places.get(key) or self.path
+
+    def is_inherited(self, key: str, text: str = "") -> bool:
+        """Whether a setting came from anywhere but the profile's own file."""
+        return os.path.abspath(self.where(key, text).rpartition(":")[0]) != self.path
+
+    def sources_of(self, build: str) -> Texts:
+        """The names of the sources that a build needs."""
+        if named := self.builds[build].sources:
+            return named
+        return (build,) if build in self.sources else ()
 
     def private(self, url: str) -> str:
         """One of its URLs with the credentials back in, for a download and nothing else."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import platform as host
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ from typing import Any
 import msgspec
 
 from envgen.data.paths import PROFILES
+from envgen.data.platforms import architecture_named, host_platform, platforms
 from envgen.errors import InputError, did_you_mean
 from envgen.files.reading import read_text
 from envgen.profile.document import MAX_BYTES, Text, read_document
-from envgen.profile.keys import FORMAT, PLATFORMS, Overlay, Profile, ProfileFile
+from envgen.profile.keys import FORMAT, Overlay, Profile, ProfileFile
 from envgen.profile.merge import INHERITED_HASH, Tree, merge
 from envgen.profile.normalise import normalise
 from envgen.profile.privacy import Secrets, separate_secrets
@@ -32,7 +32,15 @@ LOADED_MARK = "# Loaded from a bundle."
 """How `bundle load` starts the profile that it writes."""
 
 _SUFFIXES = (".yaml", ".yml")
-_ARCHITECTURES = {"x86_64": "amd64", "x86-64": "amd64", "aarch64": "arm64", "arm64/v8": "arm64"}
+
+
+class NoProfileError(InputError):
+    """A name is neither a built-in profile nor a file. `suggestion` offers a similar one, if there is one."""
+
+    def __init__(self, name: str, where: object, suggestion: str | None) -> None:
+        fix = suggestion or "give the path of a YAML file, or a name from `envgen list`"
+        super().__init__(f"there is no profile {name!r}", where=where, fix=fix)
+        self.suggestion = suggestion
 
 
 def builtin_names() -> list[str]:
@@ -43,10 +51,6 @@ def _builtins() -> list[str]:
     """The built-in profiles, and the parts that they share."""
     files = [*os.listdir(PROFILES), *(f"parts/{name}" for name in os.listdir(PROFILES / "parts"))]
     return sorted(file.removesuffix(".yaml") for file in files if file.endswith(".yaml"))
-
-
-def host_platform() -> str:
-    return "linux/arm64" if host.machine().lower() in ("aarch64", "arm64") else "linux/amd64"
 
 
 def load_profile(
@@ -77,10 +81,10 @@ def load_profile(
     for file in lineage:
         declared |= {name: declared.get(name, {}) | new for name, new in files[file].get("vars", {}).items()}
         listed = files[file].get("platform", listed)
-    platforms = [_platform(text) for text in listed]
-    platform = _choose_platform(platforms, overrides.pop("platform", None), path)
+    supported = [_platform(text) for text in listed]
+    platform = _choose_platform(supported, overrides.pop("platform", None), path)
     values = variable_values(declared, overrides)
-    known = {"route": route, "platform": platform, "machine": "aarch64" if "arm" in platform else "x86_64", **values}
+    known = {"route": route, "platform": platform, "machine": platforms()[platform].machine, **values}
 
     tree: Tree = {}
     for file in lineage:
@@ -103,7 +107,7 @@ def load_profile(
         "route": route,
         "routes": routes,
         "platform": platform,
-        "platforms": platforms,
+        "platforms": supported,
         "vars": declared,
         "values": values,
         "overrides": _public_labels(labels, secrets),
@@ -114,6 +118,7 @@ def load_profile(
         "private_urls": secrets.urls,
         "secret_vars": sorted(secrets.variables),
         "host_variables": sorted(secrets.host_variables),
+        "set_variables": [name.removeprefix("env.") for name in overrides if name.startswith("env.")],
         "strangers": [os.path.abspath(file) for file in lineage if _is_loaded(file)],
     }
     profile = msgspec.convert(_plain(tree), Profile)
@@ -133,8 +138,7 @@ def find_profile(reference: str, directory: Path, child: Path | None = None) -> 
         if os.path.isfile(candidate) and (child is None or candidate == local or not candidate.samefile(child)):
             return candidate
     nearby = [str(Path(name).parent / path.name) for suffix in _SUFFIXES for path in local.parent.glob(f"*{suffix}")]
-    fix = did_you_mean(name, [*builtins, *nearby]) or "give the path of a YAML file, or a name from `envgen list`"
-    raise InputError(f"there is no profile {str(reference)!r}", where=where, fix=fix)
+    raise NoProfileError(str(reference), where, did_you_mean(name, [*builtins, *nearby]))
 
 
 class _Files(dict[Path, Tree]):
@@ -178,10 +182,12 @@ class _Files(dict[Path, Tree]):
 
 
 def _platform(text: Text) -> str:
-    system, _, machine = text.strip().lower().partition("/") if "/" in text else ("linux", "", text.strip().lower())
-    name = f"{system}/{_ARCHITECTURES.get(machine, machine)}"
-    if name not in PLATFORMS:
-        raise InputError(f"unknown platform {text!r}", where=text.where, fix=f"use one of: {', '.join(PLATFORMS)}")
+    """Docker's name for a platform. An architecture alone is Linux's."""
+    written = text.strip().lower()
+    system, _, machine = written.partition("/") if "/" in written else ("linux", "", written)
+    name = f"{system}/{architecture_named(machine)}"
+    if name not in platforms():
+        raise InputError(f"unknown platform {text!r}", where=text.where, fix=f"use one of: {', '.join(platforms())}")
     return name
 
 

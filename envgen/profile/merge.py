@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from envgen.profile.pip_rules import carried_over
-from envgen.profile.specs import apt_name, conda_name, pip_name
+from envgen.profile.requirement import pip_name
+from envgen.profile.specs import apt_name, conda_name
 
 Tree = dict[Any, Any]
 

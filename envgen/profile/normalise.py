@@ -9,8 +9,9 @@ from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Text
 from envgen.profile.merge import Tree
 from envgen.profile.pip_rules import check_formats, displaced_hashes
+from envgen.profile.requirement import pip_name
 from envgen.profile.requirements_file import SWITCHES, Values, anchor_pip, read_requirements
-from envgen.profile.specs import clean_apt, clean_conda, conda_name, pip_name, rejoin
+from envgen.profile.specs import clean_apt, clean_conda, conda_name, rejoin
 from envgen.text.urls import is_url
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from envgen.errors import InputError
 from envgen.profile.document import Text
-from envgen.profile.specs import hashes_in_url, marker_of, pinned_version, pip_name, split_hashes
+from envgen.profile.requirement import pip_name, requirement
 
 ALL, NONE = ":all:", ":none:"
 OPPOSITE = {"no_binary": "only_binary", "only_binary": "no_binary"}
@@ -50,9 +50,11 @@ def displaced_hashes(old: Sequence[Text], new: Sequence[Text]) -> list[Text]:
     kept = []
     for spec in old:
         if pip_name(spec) in unhashed and _hashes(spec):
-            version, marker = pinned_version(spec), marker_of(spec)
-            text = pip_name(spec) + (f"=={version}" if version else "") + (f"; {marker}" if marker else "")
-            kept.append(spec.saying(text + "".join(f" --hash={value}" for value in _hashes(spec))))
+            replaced = requirement(spec)
+            pin = f"=={replaced.version}" if replaced.version else ""
+            marker = f"; {replaced.marker}" if replaced.marker else ""
+            options = "".join(f" --hash={value}" for value in _hashes(spec))
+            kept.append(spec.saying(replaced.name + pin + marker + options))
     return kept
 
 
@@ -78,8 +80,9 @@ def _package_lists(keys: dict[Any, Any]) -> list[list[Text]]:
     return [keys.get("pip", []), keys.get("constraints", []), keys.get("toolchain", {}).get("pip", [])]
 
 
-def _hashes(spec: str) -> list[str]:
-    return split_hashes(spec)[1] or hashes_in_url(spec)
+def _hashes(spec: str) -> tuple[str, ...]:
+    parsed = requirement(spec)
+    return parsed.hashes or parsed.url_hashes
 
 
 def _not_undone(names: Sequence[Text], by: Sequence[Text]) -> list[Text]:

@@ -13,7 +13,8 @@ from envgen.profile.document import MAX_BYTES, Text
 from envgen.profile.pip_options import options_in, with_hashes_only
 from envgen.profile.pip_rules import ALL, OPPOSITE, choose_format
 from envgen.profile.privacy import fill_harmless_variables
-from envgen.profile.specs import clean_pip, hashes_in_url, pip_location, pip_name, split_hashes
+from envgen.profile.requirement import pip_name, requirement
+from envgen.profile.specs import clean_pip
 from envgen.text.urls import is_url
 
 MAX_FILES = 100
@@ -66,7 +67,7 @@ def read_requirements(
 def anchor_pip(spec: Text, directory: Path) -> Text:
     """A clean requirement, with the path of a local wheel made absolute."""
     spec = clean_pip(spec)
-    location = pip_location(spec)
+    location = requirement(spec).location
     if location is None or (is_url(location) and not location.startswith("file:")):
         return spec
     from urllib.parse import unquote
@@ -74,7 +75,7 @@ def anchor_pip(spec: Text, directory: Path) -> Text:
     path = location
     if is_url(location):
         path = unquote(location.removeprefix("file://").partition("#")[0])
-        spec = spec.saying(spec + "".join(f" --hash={value}" for value in hashes_in_url(spec)))
+        spec = spec.saying(spec + "".join(f" --hash={value}" for value in requirement(spec).url_hashes))
     return spec.saying(spec.replace(f"@ {location}", f"@ {os.path.abspath(directory / os.path.expanduser(path))}", 1))
 
 
@@ -82,7 +83,7 @@ def _require_hashes(found: Values) -> None:
     """As in pip, --require-hashes or a single --hash asks for the hash of every requirement."""
     specs = found.get("pip", [])
     asked = found.pop("require_hashes", [])
-    if asked or any(split_hashes(spec)[1] for spec in specs + found.get("constraints", [])):
+    if asked or any(requirement(spec).hashes for spec in specs + found.get("constraints", [])):
         names = [spec.saying(pip_name(spec)) for spec in specs] or [line.saying(ALL) for line in asked]
         found["require_hashes"] = list(dict.fromkeys(names))
 

@@ -8,14 +8,15 @@ import os
 import re
 
 from envgen import progress
+from envgen.data.devices import device_kinds
+from envgen.data.platforms import platforms
 from envgen.errors import InputError, did_you_mean
-from envgen.host.devices import device_kinds
 from envgen.profile.document import Text
 from envgen.profile.merge import Tree
 from envgen.profile.normalise import existing
 from envgen.profile.privacy import texts_in
-from envgen.profile.specs import package_facts, pip_location, pip_name
-from envgen.text.urls import is_url
+from envgen.profile.requirement import pip_name, requirement
+from envgen.profile.specs import package_facts
 
 MAX_VALUE = 60_000  # Docker's parser stops at lines of 65,535 bytes
 
@@ -52,7 +53,7 @@ def check_rules(tree: Tree, platform: str) -> Tree:
         _source(name, source)
     for check in tree.get("checks", []):
         _check(check, tree)
-    if platform.startswith("linux"):
+    if platforms()[platform].is_linux:
         _files(tree)
         for name, build in tree.get("builds", {}).items():
             _build(name, build, tree["sources"])
@@ -96,8 +97,8 @@ def _pip(tree: Tree, specs: list[Text]) -> None:
     for spec in specs:
         if warning := package_facts().misleading.get(pip_name(spec)):
             progress.warn(f"{spec.where}: {warning}")
-        if (location := pip_location(spec)) and not is_url(location):
-            existing(spec.saying(location))
+        if path := requirement(spec).path:
+            existing(spec.saying(str(path)))
     indexes = [*tree.get("pip_index", {}).values(), *tree.get("extra_index_urls", []), tree.get("index_url")]
     for url in filter(None, indexes):
         _match(url, r"(https?|file)://\S+", "the URL of an index", "start it with https://")

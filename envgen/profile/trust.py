@@ -15,17 +15,18 @@ from envgen.profile.export import host_paths, local_urls
 from envgen.profile.keys import Profile
 from envgen.profile.privacy import HOST_VARIABLE
 from envgen.store import Store
+from envgen.store.records import TRUSTED
 
 
 def grant_trust(profile: Profile, store: Store) -> None:
     """Allow what the profile asks for, until it or the list of those things changes."""
     if profile.strangers:
-        store.remember("trusted", _content(profile), True)
+        store.remember(TRUSTED, _content(profile), True)
 
 
 def require_trust(profile: Profile, store: Store, *, on_host: bool = False) -> None:
     """Refuse a stranger's profile that reaches outside its own files. With `on_host`, its checks would run here."""
-    if not profile.strangers or store.recall("trusted", _content(profile), bool):
+    if not profile.strangers or store.recall(TRUSTED, _content(profile)):
         return
     if needed := permissions_needed(profile, on_host=on_host):
         cause = "came from a bundle, and asks to:" + "".join(f"\n  {permission}" for permission in needed)

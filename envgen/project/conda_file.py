@@ -8,7 +8,9 @@ from pathlib import Path
 
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Items, Keys, Node, Text, given_twice, read_document
-from envgen.profile.specs import clean_conda, conda_name, pip_name, pypi_name, rejoin
+from envgen.profile.requirement import pip_name
+from envgen.profile.requirements_file import logical_lines
+from envgen.profile.specs import clean_conda, conda_name, pypi_name, rejoin
 from envgen.project.draft import Draft, among, conversion, reason_to_drop
 from envgen.project.pip_file import add_requirements
 from envgen.text.credentials import public
@@ -18,6 +20,30 @@ EXPORTED = re.compile(r"([\w.-]+)(?:==?|\s+)([\w.*+!]+)(?:=|\s+)([\w.*+]+)")
 
 _KEYS = ("name", "prefix", "channels", "dependencies", "variables")
 _SECRET = re.compile(r"(?i)token|secret|passw|credential|(^|_)(auth|pass|pwd|pat|dsn|webhook)($|_)|key($|_)")
+
+
+def is_environment(path: Path, text: str) -> bool:
+    has_dependencies = re.search(r"""(?im)^[\s{"']*dependencies["']?\s*:""", text)
+    return path.suffix.lower() in (".yaml", ".yml") or has_dependencies is not None
+
+
+def is_package_list(path: Path, text: str) -> bool:
+    """Whether it is from `conda list`, with --export or --explicit."""
+    lines = list(logical_lines(path))
+    if not lines:
+        return False
+    are_exported = all(EXPORTED.fullmatch(line) and line.count("=") == 2 and "==" not in line for line in lines)
+    return are_exported or lines[0].upper() == "@EXPLICIT"
+
+
+def add_package_list(draft: Draft, path: Path) -> None:
+    lines = list(logical_lines(path))
+    if lines[0].upper() == "@EXPLICIT":
+        fix = "use `conda env export`, whose names and versions carry over to conda-forge"
+        raise InputError("this is a list of one platform's conda files", where=lines[0].where, fix=fix)
+    from_pip = [line for line in lines if line.endswith("=pypi_0")]
+    add_requirements(draft, path, [line.saying("==".join(line.split("=")[:2])) for line in from_pip])
+    add_conda(draft, [line for line in lines if line not in from_pip], from_forge=False, export=True)
 
 
 def add_environment(draft: Draft, path: Path) -> None:

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from envgen.data.platforms import host_platform
 from envgen.data.tables import load_table
 from envgen.profile.document import Text
 from envgen.profile.keys import Profile
-from envgen.profile.load import host_platform
-from envgen.profile.specs import package_facts, pip_name
+from envgen.profile.requirement import requirements
+from envgen.profile.specs import publisher_index
 from envgen.text.credentials import redact
 
 
@@ -71,13 +72,7 @@ class Draft:
         """The publisher's index for each build such as +cu118, unless the file says where to look."""
         if any(self.pip.get(key) for key in ("index_url", "extra_index_urls", "find_links", "no_index")):
             return {}
-        indexes = {}
-        for spec in self.pip.get("pip", []):
-            if local := re.search(r"==[^+,;]+\+([\w.]+)", spec):
-                for pattern, url in package_facts().local_versions.get(pip_name(spec), {}).items():
-                    if re.fullmatch(pattern, local[1]):
-                        indexes[pip_name(spec)] = url.format(local=local[1])
-        return indexes
+        return {one.name: url for one in requirements(self.pip.get("pip", [])) if (url := publisher_index(one))}
 
     def note(self, source: Text, why: str, what: str | None = None) -> None:
         """Record a loss. URLs lose their logins and queries, since notes are printed and written."""

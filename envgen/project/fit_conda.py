@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, SolverError
 
+from envgen.data.distributions import default_distribution
 from envgen.errors import InputError, did_you_mean
 from envgen.fetch.fetcher import Fetcher
 from envgen.profile.document import Text
@@ -16,7 +17,6 @@ from envgen.profile.specs import conda_name, python_spec
 from envgen.project.conda_file import move_to_pip
 from envgen.project.draft import Draft, conversion
 from envgen.resolve.conda import Repodata, builds_of, open_repodata, virtual_packages
-from envgen.resolve.entry import DEBIAN_GLIBC
 from envgen.tasks.stopping import checkpoint
 
 
@@ -83,7 +83,9 @@ class _Fitting:
         checkpoint()
         trial = self.chosen | {conda_name(spec): spec for spec in specs}
         solving = rattler.solve_with_sparse_repodata(
-            [*map(_parsed, trial.values())], self.repodata, virtual_packages=virtual_packages(DEBIAN_GLIBC)
+            [*map(_parsed, trial.values())],
+            self.repodata,
+            virtual_packages=virtual_packages(default_distribution().glibc),
         )
         try:
             asyncio.run(solving)

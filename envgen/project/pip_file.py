@@ -10,8 +10,8 @@ from pathlib import Path
 
 from envgen.errors import InputError
 from envgen.profile.document import Text
-from envgen.profile.requirements_file import anchor_pip, read_requirements
-from envgen.profile.specs import pip_location, pip_name
+from envgen.profile.requirement import pip_name, requirement
+from envgen.profile.requirements_file import anchor_pip, logical_lines, read_requirements
 from envgen.project.draft import Draft, conversion, reason_to_drop
 from envgen.text.credentials import without_login
 from envgen.text.urls import is_url
@@ -19,6 +19,13 @@ from envgen.text.urls import is_url
 _TREE = re.compile(r"(^|@\s*)(git|hg|svn|bzr)\+|^(-e|--editable)|^(\.|/|~|[A-Za-z]:[\\/]|file:)")
 _ARCHIVE = re.compile(r"\.(whl|zip|tar\.gz)\b")
 _SECRET_URL = re.compile(r"://\S*(\?|/t/[\w.-]{8,}/)")
+
+
+def add_requirements_file(draft: Draft, path: Path) -> None:
+    lines = list(logical_lines(path))
+    if not lines:
+        raise InputError("lists no packages", where=path, fix="check the path, or drop --from")
+    add_requirements(draft, path, lines)
 
 
 def add_requirements(draft: Draft, path: Path, lines: Iterable[Text] | None = None) -> None:
@@ -74,7 +81,7 @@ def _requirement(draft: Draft, line: Text) -> Text | None:
 def _is_here(line: Text) -> bool:
     """Whether a requirement's location is a URL, or a file that exists."""
     try:
-        location = pip_location(anchor_pip(line, Path(line.where.rpartition(":")[0]).parent))
+        location = requirement(anchor_pip(line, Path(line.where.rpartition(":")[0]).parent)).location
     except InputError:
         return "file:" not in line  # anything else is a mistake, for the reader to name
     return location is None or is_url(location) or os.path.isfile(location)

@@ -12,8 +12,9 @@ from pathlib import Path
 import yaml
 
 from envgen.data.frameworks import frameworks
+from envgen.profile.requirement import requirement, requirements
 from envgen.profile.requirements_file import SWITCHES
-from envgen.profile.specs import conda_name, pip_location, pip_name, pypi_name
+from envgen.profile.specs import conda_name, pypi_name
 from envgen.project.draft import Draft, Note, conversion
 from envgen.render.quoting import comment
 from envgen.render.templates import fill
@@ -29,10 +30,10 @@ def profile_text(draft: Draft, python: str, description: str, directory: Path) -
         return place if is_url(place) else Path(os.path.relpath(place, directory)).as_posix()
 
     def moved(spec: str) -> str:
-        return spec.replace(location, relative(location), 1) if (location := pip_location(spec)) else spec
+        return requirement(spec).relocated(relative)
 
     listed = draft.pip.get
-    names = [pip_name(spec) for spec in listed("pip", []) if ";" not in spec]
+    names = [one.name for one in requirements(listed("pip", [])) if not one.marker]
     names += [pypi_name(conda_name(spec)) for spec in draft.conda]
     modules = [module for name, module in conversion().modules.items() if name in names]
     ops = {name: next(iter(one.ops)) for name, one in frameworks().items() if one.module in modules}

@@ -9,7 +9,6 @@ from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
@@ -17,7 +16,7 @@ from packaging.version import InvalidVersion
 from envgen.fetch.fetcher import Fetcher
 from envgen.files.reading import read_text
 from envgen.profile.document import MAX_BYTES, Text
-from envgen.profile.specs import pip_location, pip_name, split_hashes
+from envgen.profile.requirement import Requirement, requirements
 from envgen.project.draft import conversion
 from envgen.resolve.pip.owners import Owners
 
@@ -39,22 +38,24 @@ def stated_python(path: Path) -> Text | None:
 
 def python_with_wheels(specs: Sequence[str], fetcher: Fetcher) -> str:
     """The newest Python for which the most requirements have a Linux wheel."""
-    wanted = [Requirement(split_hashes(spec)[0]) for spec in specs if not pip_location(spec)]
+    wanted = requirements(specs)
     owners = Owners(fetcher)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        asking = [pool.submit(copy_context().run, _pythons, one, owners) for one in wanted if not one.marker]
+        asking = [
+            pool.submit(copy_context().run, _pythons, one, owners) for one in wanted if not one.marker and not one.file
+        ]
         answers = [future.result() for future in asking]
-    answers += [{f"3.{tag[1]}"} for spec in specs if (tag := re.search(r"-cp3(\d+)-cp3", pip_location(spec) or ""))]
+    answers += [{f"3.{tag[1]}"} for one in wanted if (tag := re.search(r"-cp3(\d+)-cp3", one.file or ""))]
     return max(conversion().pythons, key=lambda python: sum(python in answer for answer in answers))
 
 
-def _pythons(requirement: Requirement, owners: Owners) -> set[str]:
-    name = pip_name(requirement.name)
+def _pythons(wanted: Requirement, owners: Owners) -> set[str]:
+    """Those for which the requirement has a wheel."""
     # The publisher's index, which `init` adds by itself, need not be within reach.
-    home = owners.first_with(name, owners.indexes)
+    home = owners.first_with(wanted.name, owners.indexes)
     # A build such as +cu118 may be on another index, but is made for the same Pythons.
-    bounds = SpecifierSet(re.sub(r"\+[\w.]+", "", str(requirement.specifier)))
-    machine = "aarch64" if owners.profile.platform.endswith("arm64") else "x86_64"
+    bounds = SpecifierSet(re.sub(r"\+[\w.]+", "", wanted.bounds))
+    machine = owners.profile.runs_on.machine
     found = set()
     for file in home.files if home else ():
         with suppress(InvalidWheelFilename, InvalidVersion, InvalidSpecifier):

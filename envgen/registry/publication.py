@@ -5,35 +5,27 @@ It travels as a tiny image of its own, so that any registry can hold it and any 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from envgen.api.session import Session
-from envgen.engine.client import MADE_BY
+from envgen.engine.client import Engine
 from envgen.engine.registry import RegistryError
-from envgen.engine.transfer import Layer, load_image
-from envgen.files.archives import TarWriter
-from envgen.files.hashing import value_hash
+from envgen.engine.transfer import load_image
+from envgen.files.archives import bytes_entry, tar_bytes
+from envgen.image import history
 from envgen.image.identity import image_key
-from envgen.layers.workshop import CREATED
+from envgen.image.value import ROLE_LABEL, Image
 from envgen.local.files import LocalFiles
 from envgen.lock.entry import Entry, Sha256
 from envgen.profile.keys import Profile, Source
 from envgen.store import Store
+from envgen.store.records import Layer
 from envgen.verify.report import Report
 
 FORMAT = 1
 REPORT_LABEL = "envgen.report"
 VERDICT_LABEL = "envgen.verdict"
-
-_SETTINGS = (
-    *("Env", "Entrypoint", "Cmd", "User", "WorkingDir", "Labels"),
-    *("ExposedPorts", "Volumes", "StopSignal", "Healthcheck", "OnBuild", "Shell"),
-)
 
 
 class _Header(Struct):
@@ -52,12 +44,6 @@ class Publication(Struct, frozen=True, kw_only=True):
     entry: Entry
 
 
-def fingerprint(inspected: Mapping[str, Any]) -> str:
-    """A hash of an image's layers and settings. Unlike its ID or digest, it is the same in any engine and registry."""
-    settings = [inspected["Config"].get(key) or None for key in _SETTINGS]
-    return value_hash(inspected["Os"], inspected["Architecture"], inspected["RootFS"].get("Layers"), settings)
-
-
 def open_key(profile: Profile, entry: Entry | None, files: LocalFiles) -> str:
     """The key of an image apart from its source pins; with no `entry`, apart from its whole lock.
 
@@ -69,24 +55,24 @@ def open_key(profile: Profile, entry: Entry | None, files: LocalFiles) -> str:
     }
     bare = Entry(route=profile.route, platform=profile.platform, inputs="")
     known = replace(bare, base=entry.base, packages=entry.packages) if entry else bare
-    return image_key(replace(profile, sources=sources), known, files, "any sources" if entry else "any lock")
+    return image_key(replace(profile, sources=sources), known, files.hash, "any sources" if entry else "any lock")
 
 
-def load_publication(session: Session, publication: Publication) -> str:
+def load_publication(publication: Publication, platform: str, store: Store, engine: Engine) -> str:
     """Give the engine the image that carries `publication`, in a label and as /report.json. Returns its ID."""
     text = msgspec.json.encode(publication)
-    labels = {MADE_BY: "report", VERDICT_LABEL: publication.report.state, REPORT_LABEL: text.decode()}
-    with session.store.scratch() as scratch:
-        with (store := Store(scratch)).writer() as blob:
-            (tar := TarWriter(blob)).add_bytes("report.json", text)
-            tar.close()
-        layers = [Layer(blob.sha256, blob.size, "the verification report")]
-        return load_image(session.engine, store, layers, session.profile.platform, {"Labels": labels}, CREATED)
+    labels = {ROLE_LABEL: "report", VERDICT_LABEL: publication.report.state, REPORT_LABEL: text.decode()}
+    with store.scratch() as scratch:
+        aside = Store(scratch)  # so that the layer does not stay in the real one
+        with aside.writer() as blob:
+            blob.write(tar_bytes([bytes_entry("report.json", text)]))
+        layers = [Layer(blob.sha256, blob.size, history.REPORT)]
+        return load_image(engine, aside, Image.of(layers, platform, {"Labels": labels}))
 
 
-def read_publication(inspected: Mapping[str, Any], reference: str, key: str) -> Publication:
+def read_publication(image: Image, reference: str, key: str) -> Publication:
     """The publication in a pulled report, which must be one for `key`."""
-    text = (inspected["Config"].get("Labels") or {}).get(REPORT_LABEL, "")
+    text = image.labels.get(REPORT_LABEL, "")
     try:
         if (version := msgspec.json.decode(text, type=_Header).format) != FORMAT:
             cause = f"{reference} is report format {version}, and this envgen reads format {FORMAT}"

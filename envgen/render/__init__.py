@@ -1,1 +1,1 @@
-"""Rendering: pure functions from a profile and its lock to text."""
+"""Text for other tools: the Dockerfile and the other formats, workflows and pages. The only package that uses Jinja."""

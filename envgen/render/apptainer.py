@@ -1,11 +1,10 @@
-"""An Apptainer definition, translated from the standalone Dockerfile so that the two cannot drift apart.
+"""An Apptainer definition: the same recipe as the standalone Dockerfile's, as shell commands.
 
 An Apptainer stage cannot start from another, so each one repeats the instructions of the stages below it.
 """
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 import shlex
@@ -14,20 +13,32 @@ from dataclasses import dataclass, field
 
 from envgen.errors import InputError
 from envgen.image import layout
-from envgen.profile.keys import Profile
+from envgen.image.plan import Plan
+from envgen.render import quoting
 from envgen.render.context import Context
+from envgen.render.instructions import (
+    CopyIn,
+    CopyKept,
+    Instruction,
+    Metadata,
+    Remark,
+    Script,
+    SetDirectory,
+    SetEnv,
+    SetShell,
+    Step,
+)
 from envgen.render.quoting import comment
+from envgen.render.recipe import make_recipe
 from envgen.render.templates import fill
 from envgen.text.shell import strict
 
 STAGING = "/.envgen-files"
 """%files runs before %post, so files wait here for their turn among the commands."""
 
-Instruction = tuple[str, str]
 
 # What Apptainer would take for a build argument, a section or a stage, wherever it stands; and our own delimiter.
 _SYNTAX = re.compile(r"\{\{|^\s*%|^bootstrap:|^END$", re.IGNORECASE | re.MULTILINE)
-_OWN_STEP = ". /usr/local/lib/envgen/download.sh"
 
 
 @dataclass
@@ -41,26 +52,31 @@ class _Stage:
     exports: list[str] = field(default_factory=list)
 
 
-def definition(context: Context) -> str:
-    profile = context.profile
-    _refuse_wrong_copies(context)
-    defaults, recipes = _read(context.dockerfile)
-    stages = [_translate(name, instructions) for name, instructions in recipes.items()]
+def definition(plan: Plan) -> Context:
+    """The definition, and its files."""
+    profile = plan.profile
+    recipe = make_recipe(plan, requirements_file='"$scratch/requirements.txt"')  # /tmp is the host's during the build
+    _refuse_wrong_copies(recipe.context)
+    inherited: dict[str | None, list[Instruction]] = {None: []}
+    for stage in recipe.stages:
+        inherited[stage.name] = inherited[stage.parent] + stage.instructions
+    stages = [_translate(stage.name, inherited[stage.name]) for stage in recipe.stages]
     used = {"final", *(name for stage in stages for name in stage.needs)}
-    return fill(
+    recipe.context.text = fill(
         "apptainer.def.j2",
         title=_remark(f"Profile {profile.name}, route {profile.route}, for {profile.platform}."),
         description=_remark(profile.description),
         name=profile.repository,
-        # Apptainer refuses a name that has both a tag and a digest.
-        base=re.sub(r":[\w.-]+@", "@", defaults.pop("BASE")),
-        defaults={name: _word(value) for name, value in defaults.items()},
+        base=re.sub(r":[\w.-]+@", "@", recipe.base),  # Apptainer refuses a name that has both a tag and a digest
+        defaults={name: _word(url) for name, url in recipe.mirrors.items()},
         stages=[stage for stage in stages if stage.name in used],
-        labels={name: text for name, value in layout.labels(profile).items() if (text := _remark(value))},
-        tests=list(_tests(profile)),
+        labels={name: text for name, value in plan.labels.items() if (text := _remark(value))},
+        tests=list(_tests(plan)),
+        command=_words(plan.command),
         staging=STAGING,
-        layout=layout,
+        kept=layout.KEPT,
     )
+    return recipe.context
 
 
 def _refuse_wrong_copies(context: Context) -> None:
@@ -79,70 +95,56 @@ def _refuse_wrong_copies(context: Context) -> None:
                 raise InputError(cause, where=selection.origin / link.name, fix=fix)
 
 
-def _read(dockerfile: str) -> tuple[dict[str, str], dict[str, list[Instruction]]]:
-    """The arguments before the first stage, and each stage's instructions, those that it inherits included."""
-    defaults: dict[str, str] = {}
-    stages: dict[str, list[Instruction]] = {}
-    current: list[Instruction] = []
-    for keyword, text in re.findall(r"(?m)^([A-Z]+) ((?:.*\\\n)*.*)", re.sub(r"(?m)^#.*", "", dockerfile)):
-        if keyword == "FROM":
-            parent, _, name = text.split()
-            current = stages[name] = list(stages.get(parent, []))
-        elif stages:
-            current.append((keyword, text))
-        else:
-            defaults.update([text.partition("=")[::2]])
-    return defaults, stages
-
-
 def _translate(name: str, instructions: Sequence[Instruction]) -> _Stage:
-    stage, shell = _Stage(name), list(layout.PLAIN_SHELL)
-    for keyword, text in instructions:
-        if keyword == "RUN":
-            stage.commands.append(_run(text, shell))
-        elif keyword == "COPY":
-            stage.commands += _copy(text, stage)
-        elif keyword == "ENV":
-            # A Dockerfile's double quotes are a shell's, but for the backtick.
-            export = "export " + re.sub(r"\{(?=\{)", '{""', text.replace("`", r"\`"))
-            stage.commands.append(export)
-            stage.exports.append(export)
-        elif keyword == "WORKDIR":
-            stage.commands.append(f"mkdir -p {_word(text)} && cd {_word(text)}")
-        elif keyword == "SHELL":
-            shell = json.loads(text)
-        elif keyword not in ("ARG", "LABEL", "USER", "CMD"):
-            raise NotImplementedError(f"{keyword} has no translation for Apptainer")
+    stage = _Stage(name)
+    shell: Sequence[str] = layout.PLAIN_SHELL
+    for instruction in instructions:
+        match instruction:
+            case Script():
+                stage.commands.append(_run(instruction.text, shell))
+            case Step(command, own_shell):
+                is_plain = quoting.is_plain_line(command)
+                stage.commands.append(_run(command, own_shell) if is_plain else _words([*own_shell, command]))
+            case CopyIn(sources, to):
+                stage.files += sorted({source.partition("/")[0] for source in sources} - set(stage.files))
+                stage.commands += [f"copy {STAGING}/{source} {_word(to)}" for source in sources]
+            case CopyKept(earlier):
+                if earlier not in stage.needs:
+                    stage.needs.append(earlier)
+                stage.commands.append(f"extract / < {STAGING}/{earlier}.tar")
+            case SetEnv(assignments):
+                stage.commands.append(_export(assignments))
+                stage.exports.append(_export(assignments))
+            case SetDirectory(path):
+                stage.commands.append(f"mkdir -p {_word(path)} && cd {_word(path)}")
+            case SetShell(words):
+                shell = words
+            case Remark() | Metadata():
+                pass
+            case _:
+                raise NotImplementedError(f"{instruction} has no translation for Apptainer")
     return stage
 
 
 def _run(text: str, shell: Sequence[str]) -> str:
-    if text.startswith("["):
-        return _words(json.loads(text))
-    if text.startswith(_OWN_STEP):  # /tmp is the host's during the build
-        text = text.replace(" /tmp/requirements.txt", ' "$scratch/requirements.txt"')
     if _SYNTAX.search(text):
         return _words([*shell, text.replace("\\\n", "")])
     return f"step {_words(shell)} <<'END'\n{text}\nEND"
 
 
-def _copy(text: str, stage: _Stage) -> list[str]:
-    if earlier := re.fullmatch(rf"--from=(\S+) {layout.KEPT}/ /", text):
-        stage.needs += [earlier[1]] if earlier[1] not in stage.needs else []
-        return [f"extract / < {STAGING}/{earlier[1]}.tar"]
-    *sources, destination = json.loads(text) if text.startswith("[") else text.split()
-    stage.files += sorted({source.partition("/")[0] for source in sources} - {*stage.files})
-    target = _word(re.sub(r"\\(.)", r"\1", destination))
-    return [f"copy {STAGING}/{source} {target}" for source in sources]
+def _export(assignments: Sequence[str]) -> str:
+    """A Dockerfile's double quotes are a shell's, but for the backtick."""
+    text = quoting.continued(assignments).replace("`", r"\`")
+    return "export " + re.sub(r"\{(?=\{)", '{""', text)
 
 
-def _tests(profile: Profile) -> Iterator[str]:
+def _tests(plan: Plan) -> Iterator[str]:
     """The checks that need neither envgen on the host nor a device."""
-    for check in (check for check in profile.checks if not check.needs):
+    for check in (check for check in plan.profile.checks if not check.needs):
         if check.module:
             yield _words(["python", "-c", f"import {check.module}"])
         elif isinstance(check.command, str):
-            yield _words([*layout.run_shell(profile), strict(check.command, check=True)])
+            yield _words([*plan.run.shell, strict(check.command, check=True)])
         elif check.command:
             yield _words(check.command)
 

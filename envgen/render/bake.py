@@ -20,7 +20,7 @@ def bake_file(profiles: Sequence[Profile]) -> str:
             raise InputError(cause, where=profile.path, fix="rename one of the two files")
         targets[name] = profile
     # One builder does not do both Linux and Windows, and a target that fails stops the whole group.
-    linux = [name for name, profile in targets.items() if profile.platform.startswith("linux/")]
+    linux = [name for name, profile in targets.items() if profile.runs_on.is_linux]
     document = {
         "variable": {"REGISTRY": {"default": "envgen"}, "TAG": {"default": "latest"}},
         "group": {"default": {"targets": linux or list(targets)}},

@@ -1,4 +1,4 @@
-"""A Dockerfile together with the files that it copies."""
+"""A recipe together with the files that it copies."""
 
 from __future__ import annotations
 
@@ -8,38 +8,42 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from envgen.lock.entry import Entry
-from envgen.lock.file import lock_text
-from envgen.profile.export import as_in_image, profile_yaml
+from envgen.data.paths import TEMPLATES
+from envgen.image.plan import Plan
 from envgen.profile.keys import Profile
-from envgen.text.urls import file_name
 
 if TYPE_CHECKING:
-    from envgen.files.archives import Entry as TarEntry
+    from envgen.files.archives import TarEntry
     from envgen.local.files import LocalFiles
     from envgen.local.selection import Selection
-
-
-def record_files(profile: Profile, entry: Entry | None) -> dict[str, bytes]:
-    """The profile and lock that an image carries. Local files appear by name only."""
-    lock = {"profile.lock": lock_text([entry]).encode()} if entry else {}
-    return {"profile.yaml": profile_yaml(as_in_image(profile), file_name).encode(), **lock}
 
 
 @dataclass
 class Context:
     profile: Profile
-    dockerfile: str = ""
+    text: str = ""
+    """Of the recipe: a Dockerfile, or an Apptainer definition."""
     files: dict[str, Path | bytes] = field(default_factory=dict)
     sources: set[str] = field(default_factory=set)
     """Those of `files` that are the directories of sources."""
+
+    @classmethod
+    def of(cls, plan: Plan) -> Context:
+        """It starts with the profile and the lock that the image carries."""
+        return cls(plan.profile, files={f"envgen/{name}": text for name, text in plan.records.items()})
+
+    def add_script(self, name: str) -> str:
+        """Take in one of envgen's own scripts, and give its path."""
+        self.files[f"envgen/{name}"] = (TEMPLATES / "scripts" / name).read_bytes()
+        return f"envgen/{name}"
 
     def add(self, path: str, *, source: bool = False) -> str:
         """Take in a user's file or directory, and give a pattern for it that needs no quoting.
 
         It keeps its name, since that is the one it gets if it is copied into a directory.
         """
-        folder = f"envgen/files/{sum(isinstance(item, Path) for item in self.files.values()) + 1}"
+        taken = sum(isinstance(item, Path) for item in self.files.values())
+        folder = f"envgen/files/{taken + 1}"
         own_name = Path(path).name or "root"
         name = f"{folder}/{own_name}"
         self.files[name] = Path(path)
@@ -51,17 +55,22 @@ class Context:
         """What is taken of each of the user's files and directories: as it is now, or as it was `hashed`."""
         from envgen.local.selection import Selection
 
-        return {
-            name: hashed.selection(str(origin))
-            if hashed and name not in self.sources
-            else Selection(str(origin), self.profile, source=name in self.sources)
-            for name, origin in self.files.items()
-            if isinstance(origin, Path)
-        }
+        found = {}
+        for name, origin in self.files.items():
+            if not isinstance(origin, Path):
+                continue
+            if hashed and name not in self.sources:
+                found[name] = hashed.selection(str(origin))
+            else:
+                found[name] = Selection(str(origin), self.profile, source=name in self.sources)
+        return found
 
     def entries(self, selections: dict[str, Selection], recipe: str = "Dockerfile") -> Iterator[TarEntry]:
-        """The Dockerfile, under the name `recipe`, and its files."""
+        """Its text, under the name `recipe`, and its files."""
         from envgen.files.archives import bytes_entry
 
-        for name, content in {recipe: self.dockerfile.encode(), **self.files}.items():
-            yield from selections[name].entries(name) if isinstance(content, Path) else [bytes_entry(name, content)]
+        for name, content in {recipe: self.text.encode(), **self.files}.items():
+            if isinstance(content, Path):
+                yield from selections[name].entries(name)
+            else:
+                yield bytes_entry(name, content)

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from envgen import progress
-from envgen.host.devices import device_kinds, find_devices
+from envgen.data.devices import device_kinds
+from envgen.host.devices import find_devices
 from envgen.image import layout
 from envgen.profile.keys import Profile
 

@@ -47,7 +47,7 @@ def write_directory(directory: Path, recipes: Mapping[str, Context], others: Map
     targets = [directory / path for path in [*recipes, *others]]
     folders = [(directory / path).parent for path in recipes]
     _refuse_overlap(targets, folders, list(recipes.values()))
-    texts = {directory / path: context.dockerfile for path, context in recipes.items()}
+    texts = {directory / path: context.text for path, context in recipes.items()}
     texts |= {directory / path: text for path, text in others.items()}
     if not force and (foreign := _foreign(texts, folders)):
         listed = first_few(foreign, _MOST_NAMED)
@@ -151,7 +151,7 @@ def _write(recipe: Path, context: Context, selections: dict[str, Selection], wri
             (folder / OWN).rename(staging / ".replaced")
         (staging / OWN).rename(folder / OWN)
         with atomic_open(recipe) as stream:
-            stream.write(context.dockerfile.encode())
+            stream.write(context.text.encode())
 
 
 def _stage(staging: Path, context: Context, selections: dict[str, Selection], recipe: str) -> None:

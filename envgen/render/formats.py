@@ -1,23 +1,17 @@
-"""The formats of `render`. All of them come from the standalone Dockerfile, and each is imported on use."""
+"""The formats of `render`. Each is made from the plans of images, and imported on use."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from envgen import progress
 from envgen.errors import InputError, did_you_mean
+from envgen.image.plan import Plan
 from envgen.local.outputs import RENDER_RECORD
-from envgen.lock.entry import Entry
-from envgen.lock.file import own_entries, slot
 from envgen.profile.keys import Profile
-from envgen.profile.trust import require_trust
 from envgen.render.context import Context
 from envgen.render.dockerfile import standalone
-from envgen.resolve.current import StaleLockError, standing_entry
-from envgen.store import Store
 
 FORMATS = ("dockerfile", "apptainer", "devcontainer", "bake")
 
@@ -63,53 +57,34 @@ def format_named(name: str) -> str:
     return known
 
 
-def render_profiles(profiles: Sequence[Profile], format: str = "dockerfile") -> Rendering:
-    """Needs no network and no engine. Only `bake` holds more than one profile."""
-    format = format_named(format)
+def check_format(format: str, profiles: Sequence[Profile]) -> None:
+    """Refuse profiles that the format cannot hold. Only `bake` holds more than one."""
     if not profiles or (len(profiles) > 1 and format != "bake"):
         fix = "name one profile, or use --format bake for several"
         raise InputError(f"the format {format} cannot hold {len(profiles)} profiles", fix=fix)
     first = profiles[0]
-    if format in ("apptainer", "devcontainer") and not first.platform.startswith("linux/"):
+    if format in ("apptainer", "devcontainer") and not first.runs_on.is_linux:
         cause = f"the format {format} is for Linux, and this profile is for {first.platform}"
         raise InputError(cause, where=first.path, fix="render it as a Dockerfile")
-    contexts, locked = [], True
-    for profile in profiles:
-        entry = _entry(profile)
-        contexts.append(standalone(profile, entry))
-        locked = locked and entry is not None
 
+
+def render_plans(plans: Sequence[Plan], format: str, *, locked: bool) -> Rendering:
+    first = plans[0]
     if format == "bake":
         from envgen.render.bake import bake_file
 
-        places = (f"{profile.repository}/Dockerfile" for profile in profiles)
-        return Rendering(
-            format, "docker-bake.json", bake_file(profiles), locked, dict(zip(places, contexts, strict=True))
-        )
+        text = bake_file([plan.profile for plan in plans])
+        contexts = {f"{plan.profile.repository}/Dockerfile": standalone(plan) for plan in plans}
+        return Rendering(format, "docker-bake.json", text, locked, contexts)
     if format == "devcontainer":
         from envgen.render.devcontainer import devcontainer_file
 
-        return Rendering(format, "devcontainer.json", devcontainer_file(first), locked, {"Dockerfile": contexts[0]})
-    file, context = "Dockerfile", contexts[0]
+        text = devcontainer_file(first.profile)
+        return Rendering(format, "devcontainer.json", text, locked, {"Dockerfile": standalone(first)})
     if format == "apptainer":
         from envgen.render.apptainer import definition
 
-        file, context = f"{first.repository}.def", replace(context, dockerfile=definition(context))
-    return Rendering(format, file, context.dockerfile, locked, {file: context})
-
-
-def _entry(profile: Profile) -> Entry | None:
-    """None for a profile that has never been locked. A lock that no longer fits is an error: it is there to hold."""
-    store = Store()
-    require_trust(profile, store)
-    if profile.private_urls:
-        progress.warn(f"{profile.name} downloads with credentials, which are left out; give the build its own mirror")
-    try:
-        return standing_entry(profile, store)
-    except StaleLockError:
-        # The lock of a built-in profile cannot foresee every --set.
-        wanted = (profile.route, profile.platform, profile.overrides)
-        if any(not profile.builtin or slot(entry) == wanted for entry in own_entries(profile)):
-            raise
-    progress.warn(f"{profile.name} has no lock, so versions are not pinned; run `envgen lock`")
-    return None
+        file, context = f"{first.profile.repository}.def", definition(first)
+    else:
+        file, context = "Dockerfile", standalone(first)
+    return Rendering(format, file, context.text, locked, {file: context})

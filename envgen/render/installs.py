@@ -1,25 +1,27 @@
-"""The package lists of the standalone Dockerfile: pinned if there is a lock, and as the profile has them if not."""
+"""The package lists of a recipe: pinned if there is a lock, and as the profile has them if not."""
 
 from __future__ import annotations
 
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from envgen.files.hashing import file_hash
-from envgen.lock.entry import Entry, Package
-from envgen.lock.request import conda_specs, toolchain_apt
+from envgen.image import layout
+from envgen.image.plan import Packages, Plan, Stage
+from envgen.lock.entry import Package
 from envgen.lock.wheelhouse import wheelhouses
 from envgen.profile.keys import Profile
 from envgen.profile.pip_rules import ALL
-from envgen.profile.specs import pip_location, pip_name, split_hashes
+from envgen.profile.requirement import requirements
 from envgen.render.context import Context
 from envgen.render.quoting import word
 from envgen.text.urls import file_name, is_url
 
-_CERTAIN_TOOLS = ("bzip2", "ca-certificates")  # to download at all, and to unpack micromamba
+_WIDTH = 108
+_DOWNLOAD_TOOLS = ("bzip2", "ca-certificates")  # to download at all, and to unpack micromamba
 
 
 @dataclass
@@ -46,44 +48,64 @@ class Installs:
     asides: list[Aside] = field(default_factory=list)
 
 
-def installs(profile: Profile, entry: Entry | None, context: Context, *, toolchain: bool) -> Installs:
-    specs = profile.toolchain.pip if toolchain else profile.pip
-    locations = {pip_name(spec): location for spec in specs if (location := pip_location(spec))}
-    found = Installs(apt_pinned=entry is not None)
-    if entry is None:
-        apt = toolchain_apt(profile) if toolchain else [*_CERTAIN_TOOLS, *profile.apt]
-        found.conda = [word(spec) for spec in (profile.toolchain.conda if toolchain else conda_specs(profile))]
-        found.pip = [word(line) for line in _unlocked_lines(profile, specs, toolchain=toolchain)]
+def installs(plan: Plan, context: Context, *, toolchain: bool) -> Installs:
+    """What the toolchain installs, or else the image. Local files are added to `context`."""
+    stage = plan.toolchain if toolchain else plan.image
+    if plan.locked:
+        found, locations = _locked(plan, stage, with_system=not toolchain)
     else:
-        stages = ("toolchain",) if toolchain else ("base", "python", "image")
-        apt = list(
-            {one.name: f"{one.name}={one.version}" for stage in stages for one in entry.select("apt", stage)}.values()
-        )
-        found.conda = [word(f"{one.file}#{one.sha256}") for stage in stages for one in entry.select("conda", stage)]
-        if profile.base and not toolchain and entry.select("conda"):
-            apt, found.apt_pinned = (
-                [*apt, *(tool for tool in _CERTAIN_TOOLS if not any(one.startswith(f"{tool}=") for one in apt))],
-                False,
-            )
-        locations = _locked_locations(profile, [*specs, *profile.constraints], entry.select("pip", *stages))
-        for package in entry.select("pip", *stages):
-            location = locations.get(package.name)
-            if package.is_sdist:
-                tools = [word(_pinned(tool, None)) for tool in entry.select("pip", f"sdist:{package.name}")]
-                requirement = word(_pinned(package, location)) if is_url(location or "any://") else ""
-                found.asides.append(
-                    Aside(f"pip-{package.name}", f"{package.name} {package.version}", tools, requirement)
-                )
-            elif is_url(location or "any://"):
-                found.pip.append(word(_pinned(package, location)))
+        found, locations = _unlocked(plan.profile, stage, toolchain=toolchain)
     for name, location in locations.items():
-        if not is_url(location):
-            aside = next((aside for aside in found.asides if aside.stage == f"pip-{name}"), None)
-            if aside is None:
-                found.asides.append(aside := Aside(f"pip-{name}", name))
-            aside.copy, aside.file = context.add(location), f"/src/{file_name(location)}"
-    found.apt = textwrap.wrap(" ".join(map(word, sorted(apt))), 108, break_long_words=False, break_on_hyphens=False)
+        if is_url(location):
+            continue
+        aside = next((aside for aside in found.asides if aside.stage == f"pip-{name}"), None)
+        if aside is None:
+            aside = Aside(f"pip-{name}", name)
+            found.asides.append(aside)
+        aside.copy = context.add(location)
+        aside.file = f"{layout.SOURCES}/{file_name(location)}"
     return found
+
+
+def _locked(plan: Plan, stage: Stage, *, with_system: bool) -> tuple[Installs, dict[str, str]]:
+    """Also gives the URL or path of each pip package that comes from no index."""
+    system = plan.system if with_system else Packages()
+    conda = [*system.conda, *stage.packages.conda]
+    apt = {package.name: f"{package.name}={package.version}" for package in [*system.apt, *stage.packages.apt]}
+    # Only a Dockerfile needs these on the profile's own base, so no lock has them.
+    needs_tools = with_system and plan.base is not None and any(one.kind == "conda" for one in plan.packages)
+    tools = {name: name for name in _DOWNLOAD_TOOLS if needs_tools}
+    found = Installs(
+        apt=_wrapped((tools | apt).values()),
+        apt_pinned=not needs_tools,
+        conda=[word(f"{package.file}#{package.sha256}") for package in conda],
+    )
+    locations = _locked_locations(plan.profile, [*stage.specs.pip, *plan.profile.constraints], stage.packages.pip)
+    for package in stage.packages.pip:
+        location = locations.get(package.name)
+        is_downloaded = location is None or is_url(location)
+        line = word(_pinned(package, location)) if is_downloaded else ""
+        if package.is_sdist:
+            builders = [word(_pinned(tool, None)) for tool in plan.sdist_tools[package.name]]
+            found.asides.append(Aside(f"pip-{package.name}", f"{package.name} {package.version}", builders, line))
+        elif is_downloaded:
+            found.pip.append(line)
+    return found, locations
+
+
+def _unlocked(profile: Profile, stage: Stage, *, toolchain: bool) -> tuple[Installs, dict[str, str]]:
+    found = Installs(
+        apt=_wrapped(stage.specs.apt if toolchain else [*_DOWNLOAD_TOOLS, *stage.specs.apt]),
+        apt_pinned=False,
+        conda=[word(spec) for spec in stage.specs.conda],
+        pip=[word(line) for line in _unlocked_lines(profile, stage.specs.pip, toolchain=toolchain)],
+    )
+    return found, {one.name: one.location for one in requirements(stage.specs.pip) if one.location}
+
+
+def _wrapped(specs: Iterable[str]) -> list[str]:
+    words = " ".join(map(word, sorted(specs)))
+    return textwrap.wrap(words, _WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
 def index_options(profile: Profile) -> list[str]:
@@ -102,11 +124,11 @@ def index_options(profile: Profile) -> list[str]:
 def _unlocked_lines(profile: Profile, specs: Sequence[str], *, toolchain: bool) -> list[str]:
     """The requirements, after the options that a lock would have settled. With any hash, pip wants them all."""
     lines = []
-    for spec in specs:
-        if is_url(pip_location(spec) or "any://"):
-            stated = [one for one in (*profile.pip_hashes, *profile.constraints) if pip_name(one) == pip_name(spec)]
-            hashes = split_hashes(spec)[1] or [value for one in stated for value in split_hashes(one)[1]]
-            lines.append(" --hash=".join([split_hashes(spec)[0], *hashes]))
+    stated = requirements([*profile.pip_hashes, *profile.constraints])
+    for wanted in requirements(specs):
+        if not wanted.path:
+            hashes = wanted.hashes or [value for one in stated if one.name == wanted.name for value in one.hashes]
+            lines.append(" --hash=".join([wanted.bare, *hashes]))
     formats = [("--no-binary", name) for name in profile.no_binary]
     formats += [("--only-binary", name) for name in profile.only_binary]
     # pip lets :all: undo whatever came before it.
@@ -118,7 +140,7 @@ def _unlocked_lines(profile: Profile, specs: Sequence[str], *, toolchain: bool) 
 
 def _locked_locations(profile: Profile, specs: Sequence[str], packages: Sequence[Package]) -> dict[str, str]:
     """The URL or path of each package that comes from no index."""
-    named = list(filter(None, map(pip_location, specs)))
+    named = [one.location for one in requirements(specs) if one.location]
     found = {}
     for package in packages:
         in_wheelhouses = [str(directory / package.file) for directory in wheelhouses(profile)]
@@ -134,5 +156,5 @@ def _is_file_of(package: Package, path: Path) -> bool:
 
 
 def _pinned(package: Package, location: str | None) -> str:
-    requirement = f"{package.name} @ {location}" if location else f"{package.name}=={package.version}"
-    return f"{requirement} --hash=sha256:{package.sha256}"
+    pin = f"{package.name} @ {location}" if location else f"{package.name}=={package.version}"
+    return f"{pin} --hash=sha256:{package.sha256}"

@@ -21,7 +21,7 @@ def comment(text: str) -> str:
 
 def literal(text: str) -> str:
     """The value of an ENV, LABEL or ARG."""
-    return '"' + re.sub(r'(["$\\])', r"\\\1", text) + '"'
+    return f'"{_escaped(text)}"'
 
 
 def array(words: Iterable[str]) -> str:
@@ -38,16 +38,36 @@ def copy_arguments(source: str, destination: str) -> str:
 
 def run_arguments(command: str, shell: Sequence[str]) -> str:
     """The command as it is, where the Dockerfile parser would leave it alone; otherwise in JSON."""
-    risky = (
-        command != command.strip() or command.startswith(("[", "--", "#")) or command.endswith("\\") or "<<" in command
-    )
-    return array([*shell, command]) if risky or not command.isprintable() else command
+    return command if is_plain_line(command) else array([*shell, command])
+
+
+def is_plain_line(command: str) -> bool:
+    """Whether a command can stand as it is after RUN."""
+    if command != command.strip() or not command.isprintable() or "<<" in command:
+        return False
+    return not command.startswith(("[", "--", "#")) and not command.endswith("\\")
+
+
+def continued(lines: Iterable[str]) -> str:
+    """The words of one instruction or command, on several lines."""
+    return " \\\n    ".join(lines)
 
 
 def assignments(settings: Mapping[str, Setting], known: Iterable[str] | None) -> list[str]:
     """The NAME=VALUE words of an ENV. `known` are the variables set so far, or None if a base image may set any."""
     words = []
     for name, setting in settings.items():
-        tail = f"${{{name}:+:${name}}}" if known is None else f":${name}" if name in known else ""
-        words.append(f'{name}={literal(setting.text)[:-1]}{tail if setting.prepends else ""}"')
+        earlier = _earlier_value(name, known) if setting.prepends else ""
+        words.append(f'{name}="{_escaped(setting.text)}{earlier}"')
     return words
+
+
+def _earlier_value(name: str, known: Iterable[str] | None) -> str:
+    """A colon and what the variable held before, unless that is nothing."""
+    if known is None:
+        return f"${{{name}:+:${name}}}"
+    return f":${name}" if name in known else ""
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r'(["$\\])', r"\\\1", text)

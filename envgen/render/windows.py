@@ -7,16 +7,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from envgen.data.paths import TEMPLATES
-from envgen.errors import InputError, did_you_mean
 from envgen.image import layout
-from envgen.lock.entry import Entry, SourcePin
-from envgen.lock.request import source_pins
-from envgen.profile.document import Text
-from envgen.profile.keys import Profile
-from envgen.profile.normalise import existing
-from envgen.render.context import Context, record_files
+from envgen.image.plan import PlacedSource, Plan, SourceBuild
+from envgen.profile.keys import Build
+from envgen.render.context import Context
 from envgen.render.quoting import array, comment
+from envgen.render.sources import source_note
 from envgen.render.templates import fill
 from envgen.text.urls import file_name
 
@@ -25,7 +21,6 @@ WHEELS = "C:\\wheels"
 
 _HELPERS = "C:\\envgen\\windows.ps1"
 _POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-Command")
-_LINUX_ONLY = ("python", "apt", "conda", "pip", "constraints", "links")
 
 
 @dataclass
@@ -40,56 +35,30 @@ class _Build:
     fetches: list[list[str]] = field(default_factory=list)
 
 
-def windows_standalone(profile: Profile, entry: Entry | None) -> Context:
-    check_windows_profile(profile)
-    context = Context(profile, files={f"envgen/{name}": text for name, text in record_files(profile, entry).items()})
-    context.files["envgen/windows.ps1"] = (TEMPLATES / "scripts/windows.ps1").read_bytes()
-    pins = {pin.name: pin for pin in (entry.sources if entry else source_pins(profile))}
-    context.dockerfile = fill(
+def windows_standalone(plan: Plan) -> Context:
+    profile, context = plan.profile, Context.of(plan)
+    helpers = context.add_script("windows.ps1")
+    fetched: set[str] = set()
+    context.text = fill(
         "Dockerfile.windows.j2",
         name=comment(profile.name),
         description=comment(profile.description),
         tag=profile.tag,
-        base=entry.base.reference if entry and entry.base else profile.base,
-        helpers=_copy("envgen/windows.ps1", _HELPERS),
+        base=plan.base and plan.base.reference,
+        helpers=_copy(helpers, _HELPERS),
         shell=array([*_POWERSHELL, f". {_HELPERS};"]),
         wheels=WHEELS,
         has_wheels=any(build.wheels for build in profile.builds.values()),
         toolchain_env=_assignments(profile.toolchain.env),
         toolchain_paths=_search_paths(profile.toolchain.paths),
-        builds=[_build(profile, name, pins, context) for name in profile.builds],
-        copies=[_copy(context.add(copy.origin), _target(copy.origin, copy.to)) for copy in profile.copy],
+        builds=[_build(planned, profile.builds[planned.name], fetched, context) for planned in plan.builds],
+        copies=[_copy(context.add(copy.origin), _target(copy.origin, copy.to)) for copy in plan.copies],
         env=_assignments(profile.env),
         paths=_search_paths(profile.paths),
-        steps=[run_arguments(_checked(step)) for step in profile.run],
-        labels=_assignments(layout.labels(profile)),
+        steps=[run_arguments(_checked(step)) for step in plan.run.written],
+        labels=_assignments(plan.labels),
     )
     return context
-
-
-def check_windows_profile(profile: Profile) -> None:
-    """Refuse what a Windows Dockerfile would otherwise drop without a word."""
-    if not profile.base:
-        fix = "add one, such as `base: mcr.microsoft.com/windows/servercore:ltsc2019`"
-        raise InputError("a Windows profile needs a `base`", where=profile.path, fix=fix)
-    for key in _LINUX_ONLY:
-        if getattr(profile, key) or getattr(profile.toolchain, key, None):
-            fix = "install it in a step, with its installer under `sources`"
-            raise InputError(f"`{key}` is for Linux profiles", where=profile.where(key), fix=fix)
-    for name, build in profile.builds.items():
-        where = profile.where("builds", name)
-        if build.patches or build.keep:
-            fix = "put patches under `files` and apply them in a step; whatever a step makes stays in the image"
-            raise InputError("`patches` and `keep` are for Linux profiles", where=where, fix=fix)
-        for source in set(build.sources) - set(profile.sources):
-            fix = did_you_mean(source, profile.sources) or "add it under `sources`"
-            raise InputError(f"there is no source {source!r}", where=where, fix=fix)
-        for path in build.files:
-            existing(Text(path, where))
-    for copy in profile.copy:
-        existing(Text(copy.origin, where := profile.where("copy", copy.to)))
-        if not re.fullmatch(r'([A-Za-z]:)?[/\\][^\x00-\x1f"<>|?*:]*', copy.to):
-            raise InputError(f"{copy.to!r} is not an absolute Windows path", where=where, fix="start it with C:\\")
 
 
 def quoted(text: str) -> str:
@@ -142,53 +111,50 @@ def _target(origin: str, to: str) -> str:
     return to + file_name(origin) if to.endswith(("/", "\\")) and not os.path.isdir(origin) else to
 
 
-def _directory(profile: Profile, source: str) -> str:
-    return f"{SOURCES}\\{profile.sources[source].into or source}".replace("/", "\\")
+def _directory(placed: PlacedSource) -> str:
+    return SOURCES + placed.directory.removeprefix(layout.SOURCES).replace("/", "\\")
 
 
-def _build(profile: Profile, name: str, pins: dict[str, SourcePin], context: Context) -> _Build:
-    """A source that several builds use is fetched for the first: `pins` loses it then."""
-    build, sources = profile.builds[name], layout.build_sources(profile, name)
+def _build(planned: SourceBuild, build: Build, fetched: set[str], context: Context) -> _Build:
+    """The plan's own steps are bash, so these come from `build`. A source that is in `fetched` is there already."""
     gather = [f"Save-Wheels {quoted(WHEELS)} {_list(build.wheels)}"] if build.wheels else []
-    memory = {"MB_PER_JOB": str(max(1, round(build.memory_per_job * 1000)))}
-    parallel = any("Get-Jobs" in step for step in build.steps)
+    is_parallel = any("Get-Jobs" in step for step in build.steps)
+    env = {name: setting.text for name, setting in planned.env.items()} if is_parallel else build.env
     result = _Build(
-        name=comment(name),
-        directory=_directory(profile, sources[0]) if sources else SOURCES,
-        env=_assignments((memory if parallel else {}) | build.env),
-        declares_jobs=parallel,
+        name=comment(planned.name),
+        directory=_directory(planned.sources[0]) if planned.sources else SOURCES,
+        env=_assignments(env),
+        declares_jobs=is_parallel,
         steps=[run_arguments(_checked(step)) for step in [*build.steps, *gather]],
     )
-    for source in sources:
-        if source in pins:
-            _add_source(result, profile, pins.pop(source), context)
+    for placed in planned.sources:
+        if placed.pin.name not in fetched:
+            fetched.add(placed.pin.name)
+            _add_source(result, placed, context)
     result.copies += [_copy(context.add(path), f"{SOURCES}\\files\\{file_name(path)}") for path in build.files]
     return result
 
 
-def _add_source(build: _Build, profile: Profile, pin: SourcePin, context: Context) -> None:
-    source, directory = profile.sources[pin.name], _directory(profile, pin.name)
+def _add_source(build: _Build, placed: PlacedSource, context: Context) -> None:
+    source, pin, directory = placed.source, placed.pin, _directory(placed)
     urls = _list(source.git + source.archive)
-    if urls and not pin.resolved:
-        build.notes.append(f"{pin.name} is not pinned yet: `envgen lock`, run where it can be reached, pins it.")
-    if source.path and os.path.isdir(source.path):
+    if note := source_note(placed):
+        build.notes.append(note)
+    if source.path and placed.form == "directory":
         build.copies.append(_copy(context.add(source.path, source=True), directory))
         return
-    unpack = source.unpack and not source.git and (layout.unpacks(pin.file) if pin.file else True)
+    unpack = placed.form == "archive" or (placed.form == "missing" and source.unpack)
     holder = f"{SOURCES}\\archives\\{pin.name}" if unpack else directory
     commands = []
     if source.git:
         revision, switch = quoted(pin.commit or source.reference), " -Submodules" if source.submodules else ""
         commands.append(f"Get-Repository {quoted(directory)} {revision} {urls}{switch}")
     elif source.archive:
-        place = f"{holder}\\{pin.file or pin.name}"
-        commands.append(
-            f"Get-Download {quoted(place)} {quoted(pin.sha256 or profile.stated_hash(pin.name) or '')} {urls}"
-        )
+        place = f"{holder}\\{placed.file}"
+        commands.append(f"Get-Download {quoted(place)} {quoted(pin.sha256 or placed.stated_hash or '')} {urls}")
     elif source.path:
         build.copies.append(_copy(context.add(source.path), f"{holder}\\{file_name(source.path)}"))
     else:
-        build.notes.append(f"Put this in the directory {pin.name}/ beside this file: {comment(source.supplied or '')}")
         build.copies.append(_copy(f"{pin.name}/", holder))
     if unpack:
         commands.append(f"Expand-Source {quoted(holder)} {quoted(directory)}")

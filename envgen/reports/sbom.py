@@ -9,28 +9,30 @@ from typing import Any
 from packageurl import PackageURL
 
 from envgen import __version__, progress
+from envgen.data.distributions import Distribution
 from envgen.files.hashing import value_hash
 from envgen.lock.entry import BasePin, Entry, Package, SourcePin
 from envgen.profile.keys import Profile, Source
-from envgen.resolve.current import standing_entry
-from envgen.store import Store
+from envgen.profile.requirement import pip_name
 
 SPECIFICATION = "1.6"
 
 Json = dict[str, Any]
 
 
-def bill_of_materials(profile: Profile, *, toolchain: bool = False) -> Json:
+def bill_of_materials(profile: Profile, entry: Entry, *, toolchain: bool = False) -> Json:
     """What the image holds. With `toolchain`, also what only builds it, with the scope `excluded`."""
-    entry = standing_entry(profile, Store())
     if entry.unresolved:
         progress.warn(f"the lock leaves {', '.join(entry.unresolved)} unresolved, so the list has no hash for that")
     found = [_base(entry.base)] if entry.base else []
     if not entry.base and entry.select("apt", "base"):
-        found.append({"type": "operating-system", "bom-ref": "debian", "name": "debian", "version": "12"})
+        system = profile.distribution
+        found.append(
+            {"type": "operating-system", "bom-ref": system.vendor, "name": system.vendor, "version": system.version}
+        )
     # A package may be in both; it is then the image's.
     packages = sorted(entry.packages, key=lambda package: not package.in_image)
-    found += [_package(package, entry) for package in packages if toolchain or package.in_image]
+    found += [_package(package, entry, profile.distribution) for package in packages if toolchain or package.in_image]
     found += [_source(pin, profile.sources[pin.name]) for pin in entry.sources]
     components: dict[str, Json] = {}
     for component in found:
@@ -60,24 +62,26 @@ def bill_of_materials(profile: Profile, *, toolchain: bool = False) -> Json:
     return {"bomFormat": "CycloneDX", "specVersion": SPECIFICATION, "serialNumber": serial, "version": 1, **body}
 
 
-def package_url(package: Package, entry: Entry) -> str:
-    directory, _, file = package.file.rpartition("/")
+def _package_url(package: Package, entry: Entry, distribution: Distribution) -> str:
+    file = package.file_name
     if package.kind == "pip":
-        name = re.sub(r"[-_.]+", "-", package.name)
-        return PackageURL("pypi", None, name, package.version, {"file_name": file}).to_string()
+        return PackageURL("pypi", None, pip_name(package.name), package.version, {"file_name": file}).to_string()
     if package.kind == "conda":
         extension = "conda" if file.endswith(".conda") else "tar.bz2"
-        build = file.removesuffix(f".{extension}").rpartition("-")[2]
-        qualifiers = {"build": build, "channel": "conda-forge", "subdir": directory, "type": extension}
+        qualifiers = {"build": package.build, "channel": package.channel, "subdir": package.subdir, "type": extension}
         return PackageURL("conda", None, package.name, package.version, qualifiers).to_string()
-    qualifiers = {"arch": file.removesuffix(".deb").rpartition("_")[2], "distro": "" if entry.base else "debian-12"}
-    # The lock does not say whose packages another base has, but Ubuntu's names do.
-    ubuntu = entry.base and any("ubuntu" in text for text in (entry.base.image, *(one.file for one in entry.packages)))
-    return PackageURL("deb", "ubuntu" if ubuntu else "debian", package.name, package.version, qualifiers).to_string()
+    qualifiers = {"arch": file.removesuffix(".deb").rpartition("_")[2]}
+    if entry.base:
+        # The lock does not say whose packages another base has, but Ubuntu's names do.
+        names = [entry.base.image, *(one.file for one in entry.packages)]
+        vendor = "ubuntu" if any("ubuntu" in name for name in names) else "debian"
+    else:
+        vendor, qualifiers["distro"] = distribution.vendor, distribution.name
+    return PackageURL("deb", vendor, package.name, package.version, qualifiers).to_string()
 
 
-def _package(package: Package, entry: Entry) -> Json:
-    purl = package_url(package, entry)
+def _package(package: Package, entry: Entry, distribution: Distribution) -> Json:
+    purl = _package_url(package, entry, distribution)
     return {
         "type": "library",
         "bom-ref": purl,

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from envgen.errors import MachineError
-
 if TYPE_CHECKING:
-    from envgen.explain import Finding
+    from envgen.explain.findings import Finding
     from envgen.verify.report import CheckResult, Report, Status
 
 _STATUSES: tuple[Status, ...] = ("failed", "passed", "skipped")
@@ -43,31 +40,11 @@ def detail(check: CheckResult) -> str:
     return check.reason if check.status != "passed" else "; ".join(filter(None, [measured, check.reason]))
 
 
-def nothing_checked(report: Report) -> MachineError | None:
-    """The error for a profile that has checks, none of which could run."""
-    if not report.own_checks or any(check.status != "skipped" for check in report.own_checks):
-        return None
-    return MachineError(
-        f"nothing was checked, since no check of {report.profile} can run: {report.own_checks[0].reason}"
-    )
-
-
-def unmet(report: Report, required: Sequence[str]) -> list[MachineError]:
-    """An error for each device of --require on which no check ran."""
-    errors = []
-    for name in dict.fromkeys(required):
-        rows = [check for check in report.own_checks if check.device == name]
-        if all(check.status == "skipped" for check in rows):
-            why = rows[0].reason if rows else "the profile has no check for it"
-            errors.append(MachineError(f"--require {name}: no check ran on it: {why}"))
-    return errors
-
-
 def diagnosis(output: str) -> Finding | None:
     """The known cause of a failure that printed `output`, if there is one."""
-    from envgen.explain import explain_text
+    from envgen.explain.logs import findings_in_text
 
-    return next((finding for finding in explain_text(output) if finding.known and not finding.harmless), None)
+    return next((finding for finding in findings_in_text(output) if finding.known and not finding.harmless), None)
 
 
 def check_diagnosis(check: CheckResult) -> Finding | None:

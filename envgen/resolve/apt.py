@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from envgen.debian.index import ARCHIVE_KEYS, Deb, PackageIndex, read_repository
+from envgen.debian.index import Deb, PackageIndex
 from envgen.debian.solve import Relation, Unsatisfiable, solve
-from envgen.debian.sources import SUITES, Repository, debian_mirrors, host_mirrors
+from envgen.debian.sources import Repository
 from envgen.errors import InputError, did_you_mean
-from envgen.fetch.download import all_failed
+from envgen.fetch.debian_index import RepositoryIndex, read_repository
+from envgen.fetch.debian_mirrors import debian_mirrors, host_mirrors
+from envgen.fetch.failures import DownloadError, all_failed
 from envgen.fetch.fetcher import Fetcher
-from envgen.fetch.http import DownloadError
 from envgen.image.base import BaseImage
 from envgen.lock.entry import Entry, Package
 from envgen.profile.keys import Profile
 from envgen.profile.specs import apt_name
 from envgen.tasks.threads import gather, spawn
-
-# With Debian's required packages, these make what debian:12-slim holds, plus what downloads need.
-BASE_EXTRAS = ("apt", "bzip2", "ca-certificates", "usr-is-merged")
 
 _STAMP = "%Y%m%dT%H%M%SZ"
 _IMPORT_DELAY = datetime.timedelta(hours=6)  # the snapshot service copies the archive four times a day
@@ -39,7 +37,7 @@ def resolve_apt(
             index.named[deb.name].insert(0, deb)
     else:
         index, snapshot = _debian_index(fetcher, previous.debian_snapshot if previous else None, refresh)
-        installed, stages = [], {"base": [*sorted(index.required), *BASE_EXTRAS], **stages}
+        installed, stages = [], {"base": [*sorted(index.required), *profile.distribution.base_packages], **stages}
     packages: list[Package] = []
     asked: list[Relation] = []
     for stage, specs in stages.items():
@@ -63,7 +61,7 @@ def _relation(spec: str, index: PackageIndex, profile: Profile) -> Relation:
     if name not in index.named and name not in index.providers:
         similar = [other for other in index.named if other[:1] == name[:1] or other[-4:] == name[-4:]]
         fix = did_you_mean(name, similar) or "look it up with `apt-cache search`"
-        place = f"the sources of {profile.base} have" if profile.base else "Debian 12 has"
+        place = f"the sources of {profile.base} have" if profile.base else f"{profile.distribution.title} has"
         raise InputError(f"{place} no package {name}", where=profile.where("apt", spec), fix=fix)
     return Relation(name, "=" if version else "", version)
 
@@ -76,35 +74,36 @@ def _package(deb: Deb, stage: str) -> Package:
 
 
 def _debian_index(fetcher: Fetcher, snapshot: str | None, refresh: bool) -> tuple[PackageIndex, str]:
+    """The distribution's index, and the timestamp of a snapshot that has its packages."""
+    distribution = fetcher.profile.distribution
     moment = snapshot if snapshot and not refresh else datetime.datetime.now(datetime.timezone.utc).strftime(_STAMP)
-    keys, architecture = [ARCHIVE_KEYS.read_bytes()], fetcher.profile.platform.partition("/")[2]
 
-    def read(archive: str, suite: str) -> tuple[list[str], datetime.datetime]:
+    def read(archive: str, suite: str) -> RepositoryIndex:
         failures = []
         for url in debian_mirrors(archive, moment):
             try:
-                repository = Repository(url, suite, ("main",))
-                return read_repository(repository, architecture, keys, fetcher.downloader, fetcher.http("apt"), refresh)
+                return read_repository(Repository(url, suite, ("main",)), [distribution.keys()], fetcher, refresh)
             except DownloadError as error:
                 failures.append(error)
         raise all_failed(f"cannot read the index of Debian's {suite}", failures)
 
-    results = gather([spawn(read, archive, suite) for archive, suites in SUITES.items() for suite in suites])
-    index = PackageIndex()
-    for text in (text for texts, _ in results for text in texts):
-        index.add(text)
-    if not any(map(host_mirrors, SUITES)):
-        return index, moment
-    return index, (max(date for _, date in results) + _IMPORT_DELAY).strftime(_STAMP)
+    parts = gather([spawn(read, archive, suite) for archive, suites in distribution.suites.items() for suite in suites])
+    if any(map(host_mirrors, distribution.suites)):
+        moment = (max(part.released for part in parts) + _IMPORT_DELAY).strftime(_STAMP)
+    return _joined(parts), moment
 
 
 def _image_index(fetcher: Fetcher, base: BaseImage, refresh: bool) -> PackageIndex:
-    if not (repositories := base.repositories()):
+    if not base.repositories:
         fix = "use a Debian or Ubuntu image, or take the packages from conda"
         raise InputError(f"{base.pin.image} has no apt sources", where=fetcher.profile.where("base"), fix=fix)
-    architecture, keys, http = fetcher.profile.platform.partition("/")[2], base.keys(), fetcher.http("apt")
-    reads = [spawn(read_repository, one, architecture, keys, fetcher.downloader, http, refresh) for one in repositories]
+    keys = base.keys()
+    return _joined(gather([spawn(read_repository, one, keys, fetcher, refresh) for one in base.repositories]))
+
+
+def _joined(parts: Iterable[RepositoryIndex]) -> PackageIndex:
     index = PackageIndex()
-    for text in (text for texts, _ in gather(reads) for text in texts):
-        index.add(text)
+    for part in parts:
+        for text in part.texts:
+            index.add(text)
     return index

@@ -15,16 +15,14 @@ from rattler.exceptions import InvalidMatchSpecError, SolverError
 
 from envgen import progress
 from envgen.errors import InputError, did_you_mean
-from envgen.fetch.download import all_failed
+from envgen.fetch.failures import DownloadError, all_failed
 from envgen.fetch.fetcher import Fetcher
-from envgen.fetch.http import DownloadError
+from envgen.lock.channels import DEFAULT_CHANNEL
 from envgen.lock.entry import Package
 from envgen.lock.request import conda_specs
 from envgen.profile.keys import Profile
 from envgen.profile.specs import conda_name
 from envgen.tasks.threads import gather, spawn
-
-SUBDIRS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
 
 Repodata = Sequence[rattler.SparseRepoData]
 
@@ -57,12 +55,13 @@ def resolve_conda(
     image = _closure(records, map(conda_name, wanted), skip=())
     # pip stays out of the interpreter's layer, which is then the same whatever pip later replaces.
     python = _closure(records, {"python"} & image, skip=("pip",))
+    stages = dict.fromkeys(image, "image") | dict.fromkeys(python, "python")
     return [
         Package(
             kind="conda",
             name=name,
             version=str(record.version),
-            stage="python" if name in python else "image" if name in image else "toolchain",
+            stage=stages.get(name, "toolchain"),
             file=_file(record),
             size=record.size or 0,
             sha256=record.sha256.hex() if record.sha256 else _hash_by_download(record, fetcher),
@@ -81,7 +80,7 @@ def virtual_packages(glibc: str) -> list[rattler.GenericVirtualPackage]:
 
 @contextmanager
 def open_repodata(fetcher: Fetcher, refresh: bool) -> Iterator[Repodata]:
-    subdirs = (SUBDIRS[fetcher.profile.platform], "noarch")
+    subdirs = (fetcher.profile.runs_on.conda_subdir, "noarch")
     with fetcher.store.scratch() as directory, ExitStack() as stack:
         loaded = gather([spawn(_load, fetcher, subdir, directory, refresh) for subdir in subdirs])
         for one in loaded:
@@ -110,7 +109,7 @@ def _load(fetcher: Fetcher, subdir: str, directory: Path, refresh: bool) -> ratt
 
 def _parsed(path: Path, subdir: str, url: str) -> rattler.SparseRepoData:
     try:
-        return rattler.SparseRepoData(rattler.Channel("conda-forge"), subdir, path)
+        return rattler.SparseRepoData(rattler.Channel(DEFAULT_CHANNEL), subdir, path)
     except Exception:  # rattler's error for bad JSON has no public class
         raise DownloadError("is not a conda index", where=url, fix="check the mirror's URL") from None
 

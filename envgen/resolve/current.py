@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from envgen.errors import InputError
 from envgen.lock.entry import Entry
-from envgen.lock.file import lock_path, matching_entries, own_entries, slot
+from envgen.lock.file import lock_path, matching_entries, own_entries
 from envgen.lock.pip_record import has_record, why_pip_is_stale
 from envgen.profile.keys import Profile
 from envgen.store import Store
@@ -48,7 +50,7 @@ def _why_none_matches(profile: Profile) -> str:
     entries = own_entries(profile)
     if not entries:
         return "does not exist"
-    if (profile.route, profile.platform, profile.overrides) in map(slot, entries):
+    if any(entry.slot == profile.slot for entry in entries):
         return "does not match the profile"
     return "does not match the profile: it has no entry for this route, platform and --set"
 
@@ -69,12 +71,21 @@ def standing_entry(profile: Profile, store: Store, *, sources: bool = True) -> E
 def complete_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
     """The same, with nothing unresolved: what `lock --check` and `--locked` ask for."""
     entry = standing_entry(profile, store, sources=sources)
-    if gaps := [gap for gap in entry.unresolved if sources or not gap.startswith("source")]:
+    if gaps := (entry if sources else replace(entry, sources=())).unresolved:
         raise StaleLockError(profile, f"leaves {', '.join(gaps)} unresolved", entry=entry)
     return entry
 
 
-def check_lock(profile: Profile, store: Store, as_of: str | None = None) -> LockState:
+def locked_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
+    """`complete_entry` for a command that was given --locked."""
+    try:
+        return complete_entry(profile, store, sources=sources)
+    except StaleLockError as error:
+        fix = "run `envgen lock`, or drop --locked"
+        raise StaleLockError(profile, f"{error.state}, and --locked is set", fix=fix) from None
+
+
+def checked_state(profile: Profile, store: Store, as_of: str | None = None) -> LockState:
     """`lock --check`: why `--locked` would refuse the lock. An entry that is only incomplete is given too."""
     try:
         entry = complete_entry(profile, store)

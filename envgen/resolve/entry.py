@@ -1,64 +1,187 @@
-"""From a profile to a lock entry, keeping every earlier choice that still fits."""
+"""From a profile to a lock entry, keeping every earlier choice that still fits.
+
+Each resolver is imported only if it has to be asked, since its libraries are slow to import.
+"""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from envgen import progress
-from envgen.api.session import Session
 from envgen.errors import MachineError
+from envgen.fetch.fetcher import Fetcher
 from envgen.files.hashing import value_hash
+from envgen.image.base import ReadBase
+from envgen.local.sources import check_stated_hash
 from envgen.lock.entry import BasePin, Entry, Kind, Package, SourcePin
 from envgen.lock.file import own_entries
 from envgen.lock.pip_record import KEYS, has_record, needs_record, pip_record, why_pip_is_stale
 from envgen.lock.request import conda_specs, inputs_hash, pip_request, source_pins, source_spec, toolchain_apt
 from envgen.lock.wheelhouse import paths_in
 from envgen.profile.keys import Profile, Source
+from envgen.profile.requirement import requirements
 from envgen.resolve.repin import refuse_changed_files, refuse_stand_ins
 from envgen.store import Store
 from envgen.text.urls import file_name
 
-DEBIAN_GLIBC = "2.36"
-COMPILERS = ("g++", "gcc", "libc6-dev", "libcrypt-dev", "make")
+_COMPILERS = ("g++", "gcc", "libc6-dev", "libcrypt-dev", "make")
 
 
-def resolve(
-    session: Session,
-    related: Sequence[Entry],
-    *,
-    as_of: str | None = None,
-    upgrade: bool = False,
-    debian_moved: bool = False,
-    need_base: bool = True,
-) -> Entry:
-    """A new entry. `related` are earlier ones, nearest first; a resolver whose question one of them answers is skipped.
+class Resolver:
+    """Makes entries for one profile. `read_base` is all that it needs of containers."""
 
-    Without `need_base`, a base image that cannot be had leaves the entry unresolved instead of failing.
-    """
-    profile = session.profile
-    related = [] if upgrade else related
-    pins = {pin.spec: pin for entry in reversed(related) for pin in entry.sources if pin.resolved}
-    entry = Entry(
-        route=profile.route,
-        platform=profile.platform,
-        set=profile.overrides,
-        inputs=inputs_hash(profile),
-        as_of=as_of or profile.as_of or _sticky_date(related),
-        sources=tuple(_kept_pin(pin, profile.sources[pin.name], pins) for pin in source_pins(profile)),
-        base=_base(session, related, need_base) if profile.base else None,
-    )
-    if not profile.platform.startswith("linux/") or (entry.base and not entry.base.layers):
-        return entry
-    # The date is recorded apart from the profile's own, so that --as-of lasts until --upgrade.
-    entry = replace(entry, parts={"as_of": "flag"} if entry.as_of != profile.as_of else {})
-    glibc = (entry.base and entry.base.glibc) or DEBIAN_GLIBC
-    entry = _conda(session, entry, related, glibc, upgrade)
-    entry = _pip(session, entry, related, glibc, upgrade)
-    entry = _apt(session, entry, [other for other in related if other.base == entry.base], upgrade, debian_moved)
-    return replace(entry, packages=tuple(sorted(entry.packages, key=lambda one: (one.kind, one.name, one.stage))))
+    def __init__(self, profile: Profile, fetcher: Fetcher, read_base: ReadBase) -> None:
+        self._profile = profile
+        self._fetcher = fetcher
+        self._store = fetcher.store
+        self._read_base = read_base
+
+    def resolve(
+        self,
+        related: Sequence[Entry],
+        *,
+        as_of: str | None = None,
+        upgrade: bool = False,
+        debian_moved: bool = False,
+        need_base: bool = True,
+    ) -> Entry:
+        """A new entry. `related` are earlier ones, nearest first: what one of them answers is not asked again.
+
+        Without `need_base`, a base image that cannot be had leaves the entry unresolved instead of failing.
+        """
+        profile = self._profile
+        related = [] if upgrade else related
+        pins = {pin.spec: pin for entry in reversed(related) for pin in entry.sources if pin.resolved}
+        entry = Entry(
+            route=profile.route,
+            platform=profile.platform,
+            set=profile.overrides,
+            inputs=inputs_hash(profile),
+            as_of=as_of or profile.as_of or _sticky_date(related),
+            sources=tuple(_kept_pin(pin, profile.sources[pin.name], pins) for pin in source_pins(profile)),
+            base=self._base(profile.base, related, need_base) if profile.base else None,
+        )
+        if not profile.runs_on.is_linux or entry.has_unresolved_base:
+            return entry
+        # The date is recorded apart from the profile's own, so that --as-of lasts until --upgrade.
+        entry = replace(entry, parts={"as_of": "flag"} if entry.as_of != profile.as_of else {})
+        glibc = (entry.base and entry.base.glibc) or profile.distribution.glibc
+        entry = self._with_conda(entry, related, glibc, upgrade)
+        entry = self._with_pip(entry, related, glibc, upgrade)
+        same_base = [other for other in related if other.base == entry.base]
+        entry = self._with_apt(entry, same_base, upgrade, debian_moved)
+        return replace(entry, packages=tuple(sorted(entry.packages, key=lambda one: (one.kind, one.name, one.stage))))
+
+    def pin_sources(self, entry: Entry, *, needed: bool) -> Entry:
+        """`entry` with each local source as it is now, and each other pinned unless it is already.
+
+        One that cannot be reached stays unresolved, unless it is `needed`.
+        """
+        return replace(entry, sources=tuple(self._pinned(pin, needed) for pin in entry.sources))
+
+    def _pinned(self, pin: SourcePin, needed: bool) -> SourcePin:
+        from envgen.fetch.sources import pin_source
+
+        if self._needs_pinning(pin):
+            try:
+                pin = pin_source(pin, self._fetcher)
+            except MachineError as error:
+                if needed:
+                    raise
+                progress.warn(f"source {pin.name} is left unresolved, for the first build to pin: {error.cause}")
+        if found := pin.sha256 or pin.commit:
+            check_stated_hash(self._profile, pin.name, found)
+        return pin
+
+    def _needs_pinning(self, pin: SourcePin) -> bool:
+        source = self._profile.sources[pin.name]
+        if source.path:
+            path = Path(source.path)
+            return not path.is_file() or self._store.hash_of(path) != pin.sha256
+        return not pin.resolved and bool(source.archive or source.git)
+
+    def _base(self, image: str, related: Sequence[Entry], needed: bool) -> BasePin:
+        for entry in related:
+            if entry.base and entry.base.image == image and entry.base.layers:
+                return entry.base
+        unresolved = BasePin(image=image)
+        if not self._profile.runs_on.is_linux:
+            return unresolved
+        try:
+            return self._read_base(unresolved).pin
+        except MachineError as error:
+            if needed:
+                raise
+            progress.warn(f"the base is left unresolved, and with it the packages: {error.cause}")
+            return unresolved
+
+    def _with_conda(self, entry: Entry, related: Sequence[Entry], glibc: str, refresh: bool) -> Entry:
+        profile = self._profile
+        if not conda_specs(profile) and not profile.toolchain.conda:
+            return entry
+        question = value_hash(conda_specs(profile), sorted(profile.toolchain.conda), glibc)[:16]
+        dated = _same_date(related, entry)
+        if known := _answered(dated, "conda", question):
+            return _with(entry, "conda", question, known.select("conda"))
+        from envgen.resolve.conda import resolve_conda
+
+        # A profile that names its own Python gets the newest that fits, not the one that a parent's lock has.
+        keeps_python = bool(own_entries(profile)) or profile.is_inherited("python")
+        earlier = [package for package in _earlier(dated, "conda") if package.name != "python" or keeps_python]
+        with progress.task("resolve conda packages"):
+            packages = resolve_conda(self._fetcher, glibc, entry.as_of, earlier, refresh)
+        refuse_changed_files(profile, packages, related)
+        return _with(entry, "conda", question, packages)
+
+    def _with_pip(self, entry: Entry, related: Sequence[Entry], glibc: str, refresh: bool) -> Entry:
+        profile, store = self._profile, self._store
+        if not entry.python or not (profile.pip or profile.toolchain.pip):
+            return entry
+        local = sorted(map(store.hash_of, paths_in(requirements(profile.pip + profile.toolchain.pip))))
+        question = value_hash(pip_request(profile), bool(profile.builds), entry.select("conda"), glibc, local)[:16]
+        dated = _same_date(related, entry)
+        if known := _pip_answered(profile, dated, question, store):
+            packages, compiles = known.select("pip"), known.sdists_compile
+            record = {key: known.parts[key] for key in KEYS if key in known.parts}
+            if not record and not needs_record(profile):
+                record = pip_record(profile, packages, store, {})
+        else:
+            from envgen.resolve.pip.resolver import PipResolver
+            from envgen.resolve.pip.uv import Interpreter
+
+            target = Interpreter(entry.python.version, profile.runs_on.machine, glibc, entry.as_of, refresh)
+            resolver = PipResolver(self._fetcher, target, entry.select("conda"), _earlier(dated, "pip"))
+            with progress.task("resolve pip packages"):
+                packages = resolver.resolve()
+            if related:
+                from_indexes = [one for one in packages if one not in resolver.files.local.values()]
+                refuse_stand_ins(profile, from_indexes, related[0])
+            refuse_changed_files(profile, packages, related, resolver.asks_for_new_bytes)
+            record, compiles = pip_record(profile, packages, store, resolver.files.local), resolver.sdists_compile
+        entry = _with(entry, "pip", question, packages)
+        return replace(entry, parts=entry.parts | record, sdists_compile=compiles)
+
+    def _with_apt(self, entry: Entry, related: Sequence[Entry], refresh: bool, moved: bool) -> Entry:
+        profile = self._profile
+        has_compiler = any(package.name.startswith("gcc_") for package in entry.select("conda"))
+        compilers = _COMPILERS if entry.sdists_compile and not has_compiler else ()
+        toolchain = sorted({*toolchain_apt(profile), *compilers})
+        if entry.base and not profile.apt and not toolchain:
+            return entry
+        question = value_hash(sorted(profile.apt), toolchain)[:16]
+        if not moved and (known := _answered(related, "apt", question)):
+            packages, snapshot = known.select("apt"), known.debian_snapshot
+        else:
+            from envgen.resolve.apt import resolve_apt
+
+            base = self._read_base(entry.base) if entry.base else None
+            nearest = related[0] if related else None
+            with progress.task("resolve Debian packages"):
+                packages, snapshot = resolve_apt(self._fetcher, toolchain, base, nearest, refresh or moved)
+        return replace(_with(entry, "apt", question, packages), debian_snapshot=snapshot)
 
 
 def _kept_pin(pin: SourcePin, source: Source, earlier: Mapping[str, SourcePin]) -> SourcePin:
@@ -72,22 +195,6 @@ def _kept_pin(pin: SourcePin, source: Source, earlier: Mapping[str, SourcePin]) 
 
 def _sticky_date(related: Sequence[Entry]) -> str | None:
     return related[0].as_of if related and related[0].parts.get("as_of") == "flag" else None
-
-
-def _base(session: Session, related: Sequence[Entry], needed: bool) -> BasePin:
-    image = session.profile.base or ""
-    known = next(
-        (entry.base for entry in related if entry.base and entry.base.image == image and entry.base.layers), None
-    )
-    if known or not session.profile.platform.startswith("linux/"):
-        return known or BasePin(image=image)
-    try:
-        return session.base_image(BasePin(image=image)).pin
-    except MachineError as error:
-        if needed:
-            raise
-        progress.warn(f"the base is left unresolved, and with it the packages: {error.cause}")
-        return BasePin(image=image)
 
 
 def _same_date(related: Sequence[Entry], entry: Entry) -> list[Entry]:
@@ -113,56 +220,6 @@ def _with(entry: Entry, kind: Kind, question: str, packages: Sequence[Package]) 
     return replace(entry, parts={**entry.parts, kind: question}, packages=(*entry.packages, *packages))
 
 
-def _conda(session: Session, entry: Entry, related: Sequence[Entry], glibc: str, refresh: bool) -> Entry:
-    profile = session.profile
-    if not conda_specs(profile) and not profile.toolchain.conda:
-        return entry
-    question = value_hash(conda_specs(profile), sorted(profile.toolchain.conda), glibc)[:16]
-    dated = _same_date(related, entry)
-    if known := _answered(dated, "conda", question):
-        return _with(entry, "conda", question, known.select("conda"))
-    from envgen.resolve.conda import resolve_conda
-
-    # A profile that names its own Python gets the newest that fits, not the one that a parent's lock happens to have.
-    inherits_python = (
-        own_entries(profile) or os.path.abspath(profile.where("python").rpartition(":")[0]) != profile.path
-    )
-    earlier = [package for package in _earlier(dated, "conda") if package.name != "python" or inherits_python]
-    with progress.task("resolve conda packages"):
-        packages = resolve_conda(session.fetcher, glibc, entry.as_of, earlier, refresh)
-    refuse_changed_files(profile, packages, related)
-    return _with(entry, "conda", question, packages)
-
-
-def _pip(session: Session, entry: Entry, related: Sequence[Entry], glibc: str, refresh: bool) -> Entry:
-    profile = session.profile
-    if not entry.python or not (profile.pip or profile.toolchain.pip):
-        return entry
-    local = sorted(map(session.store.hash_of, paths_in(profile.pip + profile.toolchain.pip)))
-    question = value_hash(pip_request(profile), bool(profile.builds), entry.select("conda"), glibc, local)[:16]
-    dated = _same_date(related, entry)
-    if known := _pip_answered(profile, dated, question, session.store):
-        record = {key: known.parts[key] for key in KEYS if key in known.parts}
-        if not record and not needs_record(profile):
-            record = pip_record(profile, known.select("pip"), session.store, {})
-        answered = _with(entry, "pip", question, known.select("pip"))
-        return replace(answered, parts=answered.parts | record, sdists_compile=known.sdists_compile)
-    from envgen.resolve.pip.resolver import PipResolver
-    from envgen.resolve.pip.uv import Target
-
-    machine = "aarch64" if profile.platform.endswith("arm64") else "x86_64"
-    target = Target(entry.python.version, machine, glibc, entry.as_of, refresh)
-    resolver = PipResolver(session.fetcher, target, entry.select("conda"), _earlier(dated, "pip"))
-    with progress.task("resolve pip packages"):
-        packages = resolver.resolve()
-    if related:
-        refuse_stand_ins(profile, [one for one in packages if one not in resolver.files.local.values()], related[0])
-    refuse_changed_files(profile, packages, related, resolver.asks_for_new_bytes)
-    record = pip_record(profile, packages, session.store, resolver.files.local)
-    entry = _with(entry, "pip", question, packages)
-    return replace(entry, parts=entry.parts | record, sdists_compile=resolver.sdists_compile)
-
-
 def _pip_answered(profile: Profile, related: Sequence[Entry], question: str, store: Store) -> Entry | None:
     """An entry whose pip packages are right as they are."""
     for entry in related:
@@ -173,20 +230,3 @@ def _pip_answered(profile: Profile, related: Sequence[Entry], question: str, sto
             continue
         return None if why_pip_is_stale(profile, entry, store) else entry
     return None
-
-
-def _apt(session: Session, entry: Entry, related: Sequence[Entry], refresh: bool, moved: bool) -> Entry:
-    profile = session.profile
-    own_compiler = any(package.name.startswith("gcc_") for package in entry.select("conda"))
-    toolchain = sorted({*toolchain_apt(profile), *(COMPILERS if entry.sdists_compile and not own_compiler else ())})
-    if entry.base and not profile.apt and not toolchain:
-        return entry
-    question = value_hash(sorted(profile.apt), toolchain)[:16]
-    if not moved and (known := _answered(related, "apt", question)):
-        return replace(_with(entry, "apt", question, known.select("apt")), debian_snapshot=known.debian_snapshot)
-    from envgen.resolve.apt import resolve_apt
-
-    base = session.base_image(entry.base) if entry.base else None
-    with progress.task("resolve Debian packages"):
-        packages, snapshot = resolve_apt(session.fetcher, toolchain, base, next(iter(related), None), refresh or moved)
-    return replace(_with(entry, "apt", question, packages), debian_snapshot=snapshot)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -16,8 +15,9 @@ from envgen.fetch.fetcher import Fetcher
 from envgen.lock.file import related_entries
 from envgen.profile.document import Text
 from envgen.profile.keys import Profile
+from envgen.profile.requirement import pip_name, requirements
 from envgen.profile.rules import iso_date
-from envgen.profile.specs import apt_name, conda_name, pip_name, split_hashes
+from envgen.profile.specs import apt_name, conda_name
 from envgen.resolve.pip.owners import Owners
 
 
@@ -59,9 +59,8 @@ def with_version(profile: Profile, kind: str, name: str, version: str) -> Profil
     def without(specs: Iterable[str]) -> tuple[str, ...]:
         return tuple(spec for spec in specs if pip_name(spec) != pip_name(name))
 
-    own = next((split_hashes(spec)[0] for spec in profile.pip if pip_name(spec) == pip_name(name)), "")
-    extras = re.match(r"[\w.-]+\s*(\[[^]]*\])", own)
-    pinned = f"{name}{extras[1] if extras else ''}=={version}"
+    extras = next((one.extras for one in requirements(profile.pip) if one.name == pip_name(name)), "")
+    pinned = f"{name}{extras}=={version}"
     # No hash can have been stated for every version that is tried.
     return replace(
         profile,

@@ -1,5 +1,5 @@
 """The content-addressed store: every input and layer by its SHA-256, and small records that say what was made."""
 
-from envgen.store.directory import BlobWriter, DamagedBlobError, Store
+from envgen.store.directory import DamagedBlobError, Store
 
-__all__ = ["BlobWriter", "DamagedBlobError", "Store"]
+__all__ = ["DamagedBlobError", "Store"]

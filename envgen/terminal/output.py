@@ -6,13 +6,9 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import Annotated, TextIO
-
-import typer
+from typing import TextIO
 
 from envgen.errors import EnvgenError
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 _COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1}
 _STATUS_COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}

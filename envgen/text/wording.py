@@ -2,10 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def first_few(items: Sequence[object], most: int, separator: str = ", ") -> str:
     """Such as `a, b and 3 more`."""
     listed = separator.join(map(str, items[:most]))
     return f"{listed} and {len(items) - most} more" if len(items) > most else listed
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as `1 check` and `2 checks`."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def quoted_lines(lines: Iterable[str]) -> str:
+    """What a program printed, to go below the first line of an error."""
+    return "".join(f"\n  | {line[:300]}" for line in lines)
+
+
+def short_id(image: str) -> str:
+    """An image's ID as `docker images` shows it."""
+    return image.removeprefix("sha256:")[:12]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from envgen import progress
 from envgen.data.frameworks import frameworks
 from envgen.data.paths import PROBES
-from envgen.files.archives import Entry, path_entries
+from envgen.files.archives import TarEntry, path_entries
 from envgen.profile.keys import Check, Profile
 from envgen.tasks.threads import gather, spawn
 from envgen.verify.commands import run_command, script_files, script_paths
@@ -30,7 +30,7 @@ def run_checks(profile: Profile, target: Target) -> list[CheckResult]:
             groups[check.module or frameworks()[check.framework or ""].module][number] = check
     scripts = {number: script_paths(check, profile) for number, check in plain.items() if check.script}
 
-    def files() -> Iterator[Entry]:
+    def files() -> Iterator[TarEntry]:
         yield from path_entries(PROBES, "envgen_probes")
         for number, paths in scripts.items():
             yield from script_files(paths, f"script-{number}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from envgen.errors import InputError
-from envgen.files.archives import Entry, bytes_entry, directory, path_entries
+from envgen.files.archives import TarEntry, bytes_entry, directory, path_entries
 from envgen.profile.keys import Check, Profile
 from envgen.profile.rules import MAX_VALUE
 from envgen.text import shell
@@ -42,7 +42,7 @@ def script_paths(check: Check, profile: Profile) -> dict[str, Path]:
     return paths
 
 
-def script_files(paths: dict[str, Path], folder: str) -> Iterator[Entry]:
+def script_files(paths: dict[str, Path], folder: str) -> Iterator[TarEntry]:
     """The script, which is the first of `paths`; its files; and the helper, unless the user has one of that name."""
     yield directory(folder), None
     yield directory(f"{folder}-results"), None

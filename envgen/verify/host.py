@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO
 
 from envgen.errors import InputError
-from envgen.files.archives import Entry
+from envgen.files.archives import TarEntry
 from envgen.files.hashing import CHUNK
 from envgen.host.devices import Access
 from envgen.tasks.stopping import checkpoint
@@ -74,7 +74,7 @@ class _Host(Target):
                 launcher.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(self._python)} "$@"\n'))
                 launcher.chmod(0o755)
 
-    def put(self, entries: Iterable[Entry]) -> None:
+    def put(self, entries: Iterable[TarEntry]) -> None:
         for info, content in entries:
             (path := Path(self.root, info.name)).parent.mkdir(parents=True, exist_ok=True)
             if info.isdir():

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from envgen.files.archives import Entry, bytes_entry, directory
+from envgen.files.archives import TarEntry, bytes_entry, directory
 from envgen.profile.keys import Check
 from envgen.verify.report import CheckResult
 from envgen.verify.target import PYTHON, Process, Target, new_mark
@@ -53,7 +53,7 @@ def run_jobs(jobs: Sequence[Job], folder: str, target: Target) -> list[CheckResu
     return [_judge(job, result, output, files) for job, (result, output) in zip(jobs, raw, strict=True)]
 
 
-def _files(jobs: Sequence[Job], folder: str) -> Iterator[Entry]:
+def _files(jobs: Sequence[Job], folder: str) -> Iterator[TarEntry]:
     yield from ((directory(name), None) for name in (folder, f"{folder}/out"))
     described: list[dict[str, Any]] = []
     sent: dict[int, str] = {}

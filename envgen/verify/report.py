@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from envgen.data.devices import known_devices
+from envgen.errors import MachineError
+
 FORMAT = 1
 
 Status = Literal["passed", "failed", "skipped"]
@@ -66,7 +69,32 @@ class Report(Struct, frozen=True, kw_only=True):
 
     @property
     def state(self) -> str:
-        return "verified" if self.verified else "unverified" if self.ok else "failed"
+        if self.verified:
+            return "verified"
+        return "unverified" if self.ok else "failed"
+
+    def require(self, *devices: str) -> None:
+        """--require: raise a MachineError unless checks ran on each of these devices."""
+        for error in self.unmet(devices):
+            raise error
+
+    def unmet(self, devices: Iterable[str]) -> list[MachineError]:
+        """An error for each of these devices on which no check ran."""
+        errors = []
+        for name in dict.fromkeys(known_devices(devices)):
+            rows = [check for check in self.own_checks if check.device == name]
+            if all(check.status == "skipped" for check in rows):
+                why = rows[0].reason if rows else "the profile has no check for it"
+                errors.append(MachineError(f"--require {name}: no check ran on it: {why}"))
+        return errors
+
+    def nothing_checked(self) -> MachineError | None:
+        """The error for a profile that has checks, none of which could run."""
+        if not self.own_checks or any(check.status != "skipped" for check in self.own_checks):
+            return None
+        return MachineError(
+            f"nothing was checked, since no check of {self.profile} can run: {self.own_checks[0].reason}"
+        )
 
 
 def make_report(profile: str, image: str | None, checks: Iterable[CheckResult], devices: Iterable[str] = ()) -> Report:

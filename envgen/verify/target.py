@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from envgen.files.archives import Entry
+from envgen.files.archives import TarEntry
 from envgen.host.devices import Access
 from envgen.tasks.stopping import checkpoint
 from envgen.tasks.threads import spawn
@@ -145,7 +145,7 @@ class Target(ABC):
     """False on Windows, where a shell line is cmd's."""
 
     @abstractmethod
-    def put(self, entries: Iterable[Entry]) -> None:
+    def put(self, entries: Iterable[TarEntry]) -> None:
         """Add files, which the checks' user may write beside."""
 
     @abstractmethod

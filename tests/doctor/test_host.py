@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from envgen import progress
-from envgen.api.session import Session
-from envgen.doctor import host, warn_about_host
+from envgen.doctor import host
 from envgen.doctor.contents import read_contents
-from envgen.doctor.examine import hardware_findings
+from envgen.doctor.examine import hardware_findings, warn_about_host
 from envgen.doctor.machine import disk_findings, engine_finding, memory_finding, toolkit_finding
+from envgen.engine.facts import EngineFacts
 from envgen.profile import load_profile
 from envgen.store import Store
 from tests.support import envgen, report_of
@@ -33,7 +33,7 @@ def warnings_of(profile):
     heard = []
     (listener := progress.Listener()).warning = heard.append
     with progress.listening(listener):
-        warn_about_host(Session(profile))
+        warn_about_host(profile)
     return heard
 
 
@@ -131,7 +131,7 @@ def test_the_table_agrees_with_every_pairing_that_the_npu_profile_offers():
 
 
 def test_engine_memory_and_container_toolkit(program_saying, profile):
-    linux, windows = {"OSType": "linux", "Architecture": "x86_64"}, {"OSType": "windows", "Architecture": "x86_64"}
+    linux, windows = (EngineFacts(system=system, machine="x86_64") for system in ("linux", "windows"))
     pairs = [(linux, "gpu-dump"), (windows, "gpu-dump"), (linux, "tf-1.6-windows"), (windows, "tf-1.6-windows")]
     assert [engine_finding(info, load_profile(name)).status for info, name in pairs] == [
         "ok",
@@ -142,7 +142,7 @@ def test_engine_memory_and_container_toolkit(program_saying, profile):
     assert engine_finding(linux, profile("platform: linux/arm64")).status == "warning"
     assert [memory_finding(size, load_profile("tf-1.6-windows")).status for size in (2e9, 8e9)] == ["warning", "ok"]
     assert toolkit_finding(linux, None).status == "warning"
-    assert toolkit_finding(linux | {"Runtimes": {"nvidia": {}}}, None).status == "ok"
+    assert toolkit_finding(EngineFacts.from_info({"Runtimes": {"nvidia": {}}}), None).status == "ok"
     program_saying("", "nvidia-ctk")
     assert toolkit_finding(linux, None).status == "ok"
 

@@ -8,7 +8,8 @@ import pytest
 
 from envgen.fetch import http
 from envgen.fetch.download import Downloader
-from envgen.fetch.http import DownloadError, Http
+from envgen.fetch.failures import DownloadError
+from envgen.fetch.http import Http
 from envgen.fetch.settings import Network
 from envgen.store import Store
 from envgen.tasks.threads import gather, spawn

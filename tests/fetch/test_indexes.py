@@ -30,7 +30,7 @@ def default(monkeypatch):
 
 def fetch(directory, text):
     (directory / "p.yaml").write_text(text)
-    fetcher = Fetcher(load_profile(directory / "p.yaml"), Store(directory / "store"), list, offline=False)
+    fetcher = Fetcher(load_profile(directory / "p.yaml"), Store(directory / "store"))
     try:
         return fetcher.package(PACKAGE).read_bytes()
     finally:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from envgen.debian.sources import apt_network, debian_mirrors
+from envgen.fetch.debian_mirrors import apt_network, debian_mirrors
 from envgen.fetch.settings import conda_settings, pip_settings
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from envgen.data.paths import PROFILES
 from envgen.errors import InputError
-from envgen.lock.file import current_entry, lock_text, read_lock
+from envgen.lock.file import current_entry, read_lock
+from envgen.lock.format import lock_text
 from envgen.profile import load_profile
 from tests.support import SMALL, envgen, small_profile
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 import envgen as api
+from tests.images import PASSING, bare_profile, tag_of
+from tests.registries import running_registry
 from tests.release.conftest import REPORT_KEYS, key_paths, words
-from tests.sharing.conftest import PASSING, bare_profile, running_registry, tag_of
 from tests.support import envgen, output_of, report_of, small_profile
 
 pytestmark = [pytest.mark.slow, pytest.mark.engine]

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.images import bare_profile
 from tests.release.conftest import REPORT_KEYS, STORED, key_paths, words
-from tests.sharing.conftest import bare_profile
 from tests.support import small_profile
 
 CHOICE = "--route r --set a=1 --base b --platform p"

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from tests.sharing.conftest import no_configured_registry, running_registry  # noqa: F401
+from tests.registries import running_registry
 from tests.support import envgen
 
 

@@ -5,8 +5,8 @@ import os
 import pytest
 
 import envgen as api
+from tests.images import PASSING, bare_profile
 from tests.servers import wheel
-from tests.sharing.conftest import PASSING, bare_profile
 from tests.support import output_of, report_of, small_profile
 from tests.trust.conftest import write
 

@@ -219,7 +219,7 @@ def test_t17_the_api_takes_the_same_choices(tmp_path):
 
 def test_t17_locked_holds_an_interpreter_to_the_lock(environment, tmp_path):
     for name in ("small.yaml", "small.lock"):
-        shutil.copy(Path(__file__).parents[1] / "profiles" / name, tmp_path)
+        shutil.copy(Path(__file__).parents[1] / "small" / name, tmp_path)
     command = ("verify", tmp_path / "small.yaml", "--python", environment, "--locked")
     report = report_of(*command, code=1)
     assert differences(report).keys() == {"Python", "python", "six", "pip", "setuptools", "wheel"}

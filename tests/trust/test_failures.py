@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import envgen as api
-from tests.sharing.conftest import PASSING, bare_profile, derive
+from tests.images import PASSING, bare_profile, derive
 from tests.support import envgen, output_of
 
 FAILING = [

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import envgen as api
-from tests.sharing.conftest import PASSING, bare_profile, derive, images_of, tag_of
+from tests.images import PASSING, bare_profile, derive, images_of, tag_of
 from tests.support import PREFIX, envgen, report_of
 from tests.trust.conftest import edit, printed, write
 

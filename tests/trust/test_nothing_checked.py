@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import envgen as api
-from tests.sharing.conftest import bare_profile
+from tests.images import bare_profile
 from tests.support import envgen, report_of
 
 pytestmark = pytest.mark.engine

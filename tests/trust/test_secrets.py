@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import envgen as api
+from tests.images import bare_profile
+from tests.profiles.sources.standins import commit
 from tests.servers import serving, wheel
-from tests.sharing.conftest import bare_profile
-from tests.sources.standins import commit
 from tests.support import envgen, small_profile
 from tests.trust.conftest import lock_entry, tarball, write
 

@@ -3,8 +3,8 @@
 import pytest
 
 import envgen as api
+from tests.images import PASSING, bare_profile
 from tests.servers import sha256
-from tests.sharing.conftest import PASSING, bare_profile
 from tests.support import envgen
 from tests.trust.conftest import edit, lock_entry, tarball, write
 

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 import envgen as api
+from tests.images import PASSING, bare_profile
 from tests.servers import sha256
-from tests.sharing.conftest import PASSING, bare_profile
 from tests.support import envgen, program, report_of
 from tests.trust.conftest import edit, tarball, write
 

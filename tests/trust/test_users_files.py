@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import envgen as api
-from tests.sharing.conftest import PASSING, bare_profile, snapshot
+from tests.images import PASSING, bare_profile, snapshot
 from tests.support import PREFIX, envgen, output_of
 from tests.trust.conftest import files_in, write
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 
 from envgen.errors import InputError, MachineError, did_you_mean
 from envgen.lock.entry import Package
-from envgen.lock.hashes import applying, marker_holds, stated_hashes
+from envgen.lock.hashes import applying, stated_hashes
 from envgen.lock.wheelhouse import local_path
 from envgen.profile.keys import Profile
-from envgen.profile.specs import pinned_version, pip_location, pip_name
+from envgen.profile.requirement import pip_name, requirements
 from envgen.resolve.pip.owners import Owners
 
 
@@ -29,9 +28,8 @@ def check_places(profile: Profile) -> None:
 def check_hashed(profile: Profile, python: str, packages: Sequence[Package]) -> None:
     """Each of `packages` must be pinned and have a stated hash, as in pip's hash-checking mode."""
     stated = stated_hashes(profile, python)
-    specs = profile.pip + profile.constraints + profile.pip_hashes
-    specs = tuple(spec for spec in specs if marker_holds(spec, python, profile.platform))
-    pinned = {pip_name(spec) for spec in specs if pinned_version(spec) or pip_location(spec)}
+    wanted = requirements(profile.pip + profile.constraints + profile.pip_hashes)
+    pinned = {one.name for one in wanted if (one.version or one.location) and one.applies_to(profile.runs_on, python)}
     lacking = [
         one for one in packages if one.name not in pinned or not applying(stated, one.name, one.version, one.stage)
     ]
@@ -50,12 +48,11 @@ def check_hashed(profile: Profile, python: str, packages: Sequence[Package]) -> 
 def check_index_keys(owners: Owners, resolved: set[str]) -> None:
     """A key of `pip_index` that names nothing leaves the package that was meant to the other indexes."""
     profile = owners.profile
-    provided = [name for build in profile.builds.values() for name in build.provides]
-    known = resolved | set(map(pip_name, [*profile.pip, *profile.toolchain.pip, *provided]))
+    known = resolved | set(map(pip_name, [*profile.pip, *profile.toolchain.pip, *profile.provided]))
     for name in sorted(profile.pip_index.keys() - known):
         where = profile.where("pip_index", name)
         hint = did_you_mean(name, resolved - profile.pip_index.keys())
-        inherited = os.path.abspath(where.rpartition(":")[0]) != profile.path
+        inherited = profile.is_inherited("pip_index", name)
         # Then it may serve another child or variant, unless it is near a name here and its own index denies it.
         shared = inherited or len(profile.routes) > 1 or len(profile.platforms) > 1 or bool(profile.vars)
         if not shared or (hint and owners.is_unknown_to_its_index(name)):

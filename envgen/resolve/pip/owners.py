@@ -12,12 +12,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen import progress
+from envgen.fetch.failures import DownloadError
 from envgen.fetch.fetcher import Fetcher
-from envgen.fetch.http import DownloadError
 from envgen.fetch.indexes import Index, Listed
 from envgen.lock.hashes import same_version
 from envgen.lock.wheelhouse import distributions_in, local_directory
-from envgen.profile.specs import package_facts, pinned_version, pip_location, pip_name
+from envgen.profile.requirement import requirements
+from envgen.profile.specs import package_facts
 from envgen.tasks.threads import gather, spawn
 
 _LONG_AGO = "1970-01-01T00:00:00Z"
@@ -37,8 +38,8 @@ class Owners:
         """The projects that uv is not to look up, with their files."""
         self._failures: dict[str, DownloadError] = {}
         self._examined: set[str] = set()
-        specs = [*self.profile.constraints, *self.profile.toolchain.pip, *self.profile.pip]
-        pins = {pip_name(spec): pinned_version(spec) or "" for spec in specs if not pip_location(spec)}
+        wanted = requirements([*self.profile.constraints, *self.profile.toolchain.pip, *self.profile.pip])
+        pins = {one.name: one.version or "" for one in wanted if not one.location}
         self._builds = {name: version for name, version in pins.items() if "+" in version}
 
     @cached_property

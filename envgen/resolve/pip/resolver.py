@@ -8,33 +8,24 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
-from envgen.errors import EnvgenError, InputError, MachineError
 from envgen.fetch.fetcher import Fetcher
 from envgen.lock.entry import Entry, Package
-from envgen.lock.hashes import StatedHashes, applying, marker_holds, stated_hashes
+from envgen.lock.hashes import StatedHashes, applying, stated_hashes
 from envgen.lock.pip_record import LOCAL, PLACES, has_record, place_key
-from envgen.profile.keys import Profile
 from envgen.profile.pip_rules import ALL, required_format
-from envgen.profile.specs import (
-    conda_name,
-    package_facts,
-    pinned_version,
-    pip_location,
-    pip_name,
-    pypi_name,
-    split_hashes,
-)
-from envgen.resolve.pip.checks import check_hashed, check_index_keys, check_offline, check_places, misspelt_index_key
+from envgen.profile.requirement import pip_name, requirement, requirements
+from envgen.profile.specs import conda_name, pypi_name
+from envgen.resolve.pip.checks import check_hashed, check_index_keys, check_offline, check_places
+from envgen.resolve.pip.explanation import explain_uv
 from envgen.resolve.pip.files import FileChooser
 from envgen.resolve.pip.owners import Owners
 from envgen.resolve.pip.sdist import read_sdist
-from envgen.resolve.pip.uv import Question, Target, UvError, compile_requirements
-from envgen.text.urls import file_name
+from envgen.resolve.pip.uv import Interpreter, Question, Resolved, UvError, compile_requirements
 
 _MAX_SDISTS = 200
+_UNBUILT = re.compile(r"Failed to (?:download and )?build `(?P<name>[\w.-]+)(?:==(?P<version>[^`]+)| @ [^`]+)`")
 
 
 def conda_distributions(packages: Iterable[Package]) -> dict[str, str]:
@@ -48,7 +39,9 @@ def conda_distributions(packages: Iterable[Package]) -> dict[str, str]:
 
 
 class PipResolver:
-    def __init__(self, fetcher: Fetcher, target: Target, conda: Sequence[Package], previous: Sequence[Package]) -> None:
+    def __init__(
+        self, fetcher: Fetcher, target: Interpreter, conda: Sequence[Package], previous: Sequence[Package]
+    ) -> None:
         self.fetcher, self.target, self.conda, self.previous = fetcher, target, conda, previous
         self.profile = fetcher.profile
         self.sdists_compile = False
@@ -87,8 +80,7 @@ class PipResolver:
 
     def _location(self, package: Package) -> str | None:
         """The URL or path by which the profile names the package's file."""
-        locations = map(pip_location, self.profile.pip + self.profile.toolchain.pip + self.profile.constraints)
-        return next((one for one in locations if one and file_name(one) == package.file), None)
+        return next((one.location for one in self.profile.pip_requirements if one.file == package.file), None)
 
     def _stage(self, stage: str, specs: Sequence[str], preferred: dict[str, str]) -> list[Package]:
         if not specs:
@@ -101,11 +93,11 @@ class PipResolver:
             answer = self._answer_keeping_wheels(question, old)
             needing_hashes = self._needing_hashes(question, answer) if stage == "image" else set()
         except UvError as error:
-            raise _explained(str(error), stage, specs, self.profile) from None
-        self._resolved |= {found["name"] for found in answer}
+            raise explain_uv(str(error), stage, specs, self.profile) from None
+        self._resolved |= {found.name for found in answer}
         packages = []
         for found in answer:
-            name, version = found["name"], found["version"]
+            name, version = found.name, found.version
             stated = applying(self._stated, name, version, stage)
             in_conda = name in from_conda and Version(from_conda[name]) == Version(version)
             if not in_conda or _names_bytes(found, stated, stage):
@@ -125,7 +117,7 @@ class PipResolver:
             requirements=[self._for_uv(spec) for spec in specs],
             preferred={},
             constraints=constraints,
-            excluded=[name for build in profile.builds.values() for name in build.provides],
+            excluded=profile.provided,
             no_binary=() if for_sdist else profile.no_binary,
             only_binary={ALL} if for_sdist else set(profile.only_binary),
             metadata=self._metadata,
@@ -134,35 +126,31 @@ class PipResolver:
 
     def _hashed_versions(self) -> list[str]:
         """The pins under `pip_hashes` hold unless the profile rules them out: a bare name must not lose a hash."""
-        asked = [
-            Requirement(self._for_uv(spec))
-            for spec in self.profile.pip + self.profile.constraints
-            if marker_holds(spec, self.target.python, self.profile.platform)
+        profile = self.profile
+        asked = requirements(profile.pip + profile.constraints)
+        asked = [one for one in asked if one.applies_to(profile.runs_on, self.target.python)]
+        return [
+            hashed.text
+            for hashed in requirements(profile.pip_hashes)
+            if hashed.version and all(one.allows(hashed.version) for one in asked if one.name == hashed.name)
         ]
-        held = []
-        for spec in self.profile.pip_hashes:
-            same = [one for one in asked if pip_name(one.name) == pip_name(spec)]
-            version = pinned_version(spec)
-            if version and all(not one.url and one.specifier.contains(version, prereleases=True) for one in same):
-                held.append(spec)
-        return held
 
-    def _needing_hashes(self, question: Question, answer: list[dict[str, Any]]) -> set[str]:
+    def _needing_hashes(self, question: Question, answer: list[Resolved]) -> set[str]:
         """The packages under `require_hashes`, and everything that they need."""
         names = set(map(pip_name, self.profile.require_hashes))
         roots = [
             spec for spec in question.requirements if pip_name(spec) in names or ALL in self.profile.require_hashes
         ]
-        versions = {found["name"]: found["version"] for found in answer}
+        versions = _versions(answer)
         roots += sorted((names & versions.keys()) - set(map(pip_name, roots)))
         if not roots or roots == question.requirements:
             return set(versions) if roots else set()
-        files = [spec for spec in question.requirements if pip_location(spec) and spec not in roots]
+        files = [spec for spec in question.requirements if requirement(spec).location and spec not in roots]
         pins = [f"{name}=={version}" for name, version in versions.items()]
         alone = replace(question, requirements=roots, constraints=[*question.constraints, *files, *pins])
-        return {found["name"] for found in self._compile(alone)}
+        return {found.name for found in self._compile(alone)}
 
-    def _answer_keeping_wheels(self, question: Question, old: dict[str, Package]) -> list[dict[str, Any]]:
+    def _answer_keeping_wheels(self, question: Question, old: dict[str, Package]) -> list[Resolved]:
         """A version that was locked as a wheel, and has none for this Python, is not worth keeping."""
         answer = self._answer(question, settled=set(old))
         were_wheels = {name for name, package in old.items() if not package.is_sdist}
@@ -172,84 +160,68 @@ class PipResolver:
         question.preferred = {name: pin for name, pin in question.preferred.items() if name not in lost}
         return self._answer(question, settled=set(old) - lost)
 
-    def _answer(self, question: Question, settled: set[str]) -> list[dict[str, Any]]:
+    def _answer(self, question: Question, settled: set[str]) -> list[Resolved]:
         """Resolve; then, as with pip's --prefer-binary, trade a new sdist for an older wheel where one fits."""
         answer = self._compile(question)
         direct = set(map(pip_name, question.requirements))
         while sdists := [name for name in self._sdists_by_choice(answer, question) if name not in settled]:
-            settled.add(name := sdists[0])
+            name = sdists[0]
+            settled.add(name)
             with suppress(UvError):
                 other = self._compile(replace(question, only_binary=question.only_binary | {name}))
-                before, after = ({one["name"]: one["version"] for one in each} for each in (answer, other))
+                before, after = (_versions(answer), _versions(other))
                 # Not at the price of moving what the profile asked for.
                 if name in after and all(before.get(asked) == after.get(asked) for asked in direct - {name}):
                     answer, question.only_binary = other, question.only_binary | {name}
         return answer
 
-    def _sdists_by_choice(self, answer: list[dict[str, Any]], question: Question) -> list[str]:
+    def _sdists_by_choice(self, answer: list[Resolved], question: Question) -> list[str]:
         """The packages that have no wheel, although the profile would take one."""
-        names = [found["name"] for found in answer if not self.files.wheels(found)]
+        names = [found.name for found in answer if not self.files.wheels(found)]
         return [name for name in names if required_format(name, question.no_binary, question.only_binary) != "sdist"]
 
-    def _compile(self, question: Question) -> list[dict[str, Any]]:
+    def _compile(self, question: Question) -> list[Resolved]:
+        """Resolve, describing each sdist that uv stops at."""
         while True:
             try:
                 return compile_requirements(question, self.target, self._owners)
             except UvError as error:
-                found = re.search(r"Failed to (?:download and )?build `([\w.-]+)(?:==([^`]+)| @ ([^`]+))`", str(error))
-                known = found and any(
-                    one["name"] == found[1] and found[2] in (None, one.get("version")) for one in self._metadata
-                )
-                if not found or known or len(self._metadata) >= _MAX_SDISTS:
+                sdist = _UNBUILT.search(str(error))
+                if not sdist or self._is_described(sdist["name"], sdist["version"]):
                     raise
-                self._describe(found[1], found[2], question)
+                if len(self._metadata) >= _MAX_SDISTS:
+                    raise
+                self._describe(sdist["name"], sdist["version"], question)
+
+    def _is_described(self, name: str, version: str | None) -> bool:
+        return any(one["name"] == name and version in (None, one["version"]) for one in self._metadata)
 
     def _describe(self, name: str, version: str | None, question: Question) -> None:
-        """Tell uv the dependencies of an sdist, which it is not allowed to build."""
-        specs = [spec for spec in question.requirements if pip_name(spec) == name and (location := pip_location(spec))]
-        version = version or re.sub(r"^.*?-(?=\d)|\.(tar\.gz|zip)$", "", file_name(location or "") if specs else "")
-        self._metadata.append(metadata := {"name": name, "version": version})
-        alone = Question(specs or [f"{name}=={version}"], {}, no_binary=[name], metadata=self._metadata, no_deps=True)
+        """Tell uv the dependencies of an sdist, which it is not allowed to build. One from a URL has no `version`."""
+        files = [one for one in requirements(question.requirements) if one.name == name and one.file]
+        if version is None:
+            file = files[0].file if files else None
+            version = re.sub(r"^.*?-(?=\d)|\.(tar\.gz|zip)$", "", file or "")
+        metadata: dict[str, Any] = {"name": name, "version": version}
+        self._metadata.append(metadata)
+        specs = [one.text for one in files] or [f"{name}=={version}"]
+        alone = Question(specs, {}, no_binary=[name], metadata=self._metadata, no_deps=True)
         (found,) = compile_requirements(alone, self.target, self._owners)
         sdist = read_sdist(*self.files.sdist(found))
-        metadata.update({"requires-dist": sdist.requires, "provides-extra": sdist.extras})  # type: ignore[dict-item]
+        metadata.update({"requires-dist": sdist.requires, "provides-extra": sdist.extras})
 
     def _for_uv(self, spec: str) -> str:
-        text, location = split_hashes(spec)[0], pip_location(spec)
-        return text.replace(location, self.fetcher.file_url(location), 1) if location else text
+        """With no hashes, which envgen checks itself, and with a URL that uv can open."""
+        wanted = requirement(spec)
+        if not wanted.location:
+            return wanted.bare
+        return wanted.bare.replace(wanted.location, self.fetcher.file_url(wanted.location), 1)
 
 
-def _names_bytes(found: dict[str, Any], stated: Sequence[StatedHashes], stage: str) -> bool:
+def _versions(answer: Iterable[Resolved]) -> dict[str, str]:
+    return {found.name: found.version for found in answer}
+
+
+def _names_bytes(found: Resolved, stated: Sequence[StatedHashes], stage: str) -> bool:
     """Whether the profile asks for one file of a package, so that conda's build of that version will not do."""
-    return "archive" in found or any(hashes.for_image == (stage == "image") for hashes in stated)
-
-
-def _explained(text: str, stage: str, specs: Sequence[str], profile: Profile) -> EnvgenError:
-    lines = [re.sub(r"^\s*(error|cause): ", "", line).strip() for line in text.splitlines() if line.strip()]
-    lines = [line.partition(" By default, uv")[0] for line in lines]  # its advice is for its own options
-    detail = "\n  ".join(line[:400] for line in (lines if len(lines) <= 12 else [*lines[:4], "…", *lines[-7:]]))
-    detail = detail.replace("the-profile depends on", "the profile asks for").replace("the-profile", "the profile")
-    if "No solution found" not in text or re.search(r"Unauthorized|Forbidden|network was disabled", text):
-        if re.search(r"Failed to (fetch|download)|[Rr]equest|Unauthorized|Forbidden|network|No space", text):
-            fix = "check the network, the proxy, and the index and login in pip's configuration"
-            return MachineError(f"cannot read the package index:\n  {detail}", fix=fix)
-        return InputError(f"cannot resolve the pip packages:\n  {detail}", where=profile.where("pip"))
-    named = [spec for spec in specs if re.search(rf"(?<![\w-]){re.escape(pip_name(spec))}(?![\w-])", text)]
-    fix = "loosen or correct one of the requirements named above" + (
-        ", or move as_of" if "exclude-newer" in text else ""
-    )
-    for spec in named:
-        if local := re.search(r"==[^+,;]+\+([\w.]+)", spec):
-            name, known = pip_name(spec), package_facts().local_versions.get(pip_name(spec), {})
-            index = next((url for pattern, url in known.items() if re.fullmatch(pattern, local[1])), "URL")
-            fix = f"+{local[1]} builds come from their publisher's own index, not from PyPI: add `pip_index: "
-            fix += f"{{{name}: {index.format(local=local[1])}}}`"
-    if "was not found" in text and (hint := misspelt_index_key(profile, text)):
-        fix = hint
-    elif "was not found" in text and profile.no_index:
-        fix = "no-index is set, so put its file in a directory of `find_links`"
-    elif "`--index-strategy" in text:
-        fix = "a package comes only from the first index that has it; `pip_index` names another for it"
-    subject = f"what builds {stage.partition(':')[2]}" if stage.startswith("sdist:") else "the pip packages"
-    cause = f"cannot resolve {subject}:\n  {detail.partition(chr(10))[2].strip() or detail}"
-    return InputError(cause, where=profile.where("pip", named[-1] if named else ""), fix=fix)
+    return found.archive is not None or any(hashes.for_image == (stage == "image") for hashes in stated)

@@ -7,7 +7,8 @@ from packaging.version import InvalidVersion, Version
 from envgen.lock.entry import Entry, Package
 from envgen.lock.file import lock_path
 from envgen.profile.keys import Profile
-from envgen.profile.specs import pip_name, pypi_name
+from envgen.profile.requirement import pip_name
+from envgen.profile.specs import pypi_name
 from envgen.verify.contents.apt import debian_absence
 from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.conda import conda_absence, find_python, is_same_version
@@ -34,11 +35,9 @@ def compare_lock(
 
 
 def _final_packages(profile: Profile, lock: Entry) -> list[Package]:
-    """What the image ends up with. A later stage upgrades the base's packages, and wheels replace conda's."""
-    in_order = sorted((one for one in lock.packages if one.in_image), key=lambda one: one.stage != "base")
-    latest = {(one.kind, one.name): one for one in in_order}
-    wheels = {pip_name(name) for kind, name in latest if kind == "pip"} | set(provided_names(profile))
-    return [one for one in latest.values() if not (one.is_python and pypi_name(one.name) in wheels)]
+    """What the image ends up with, where wheels replace conda's copies."""
+    wheels = {pip_name(one.name) for one in lock.installed if one.kind == "pip"} | set(provided_names(profile))
+    return [one for one in lock.installed if not (one.is_python and pypi_name(one.name) in wheels)]
 
 
 def _compare(package: Package, inventory: Inventory, where: str) -> Comparison:

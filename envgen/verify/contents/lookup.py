@@ -8,7 +8,8 @@ from functools import cache
 from msgspec import Struct
 
 from envgen.data.tables import load_table
-from envgen.profile.specs import pip_name, pypi_name
+from envgen.profile.requirement import pip_name
+from envgen.profile.specs import pypi_name
 from envgen.verify.contents.inventory import CondaRecord, Distribution, Inventory
 
 

@@ -12,8 +12,8 @@ from packaging.version import InvalidVersion, Version
 
 from envgen.errors import InputError
 from envgen.profile.keys import Profile
-from envgen.profile.specs import pip_location, pip_name, split_hashes
-from envgen.text.urls import file_name
+from envgen.profile.requirement import pip_name
+from envgen.profile.requirement import requirement as parse_requirement
 from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.inventory import Inventory
 from envgen.verify.contents.lookup import Found, find_distribution, listed
@@ -21,7 +21,7 @@ from envgen.verify.contents.lookup import Found, find_distribution, listed
 
 def provided_names(profile: Profile) -> list[str]:
     """The pip packages that the profile's source builds make."""
-    return [pip_name(name) for build in profile.builds.values() for name in build.provides]
+    return [pip_name(name) for name in profile.provided]
 
 
 def python_absence(inventory: Inventory) -> str:
@@ -48,9 +48,8 @@ def compare_pip(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
 
 def _parse(spec: str, where: str) -> Requirement:
     """A wheel or an sdist that is given by URL or path asks for the version in its file's name."""
-    text, location = split_hashes(spec)[0], pip_location(spec)
-    if location:
-        text = text.replace(f"@ {location}", _version_in(file_name(location)), 1)
+    wanted = parse_requirement(spec)
+    text = wanted.bare.replace(f"@ {wanted.location}", _version_in(wanted.file), 1) if wanted.file else wanted.bare
     try:
         return Requirement(text)
     except InvalidRequirement:

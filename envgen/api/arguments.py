@@ -1,0 +1,25 @@
+"""The arguments that many functions of the API share."""
+
+from __future__ import annotations
+
+from envgen.files.paths import StrPath
+from envgen.host.devices import DeviceChoice
+from envgen.profile import Profile, load_profile
+from envgen.profile.trust import require_trust
+from envgen.store import Store
+
+ProfileLike = Profile | StrPath
+"""A built-in name, a path, or what `load_profile` gave, which is how to choose a route or set a variable."""
+
+ALL_DEVICES = DeviceChoice()
+
+
+def as_profile(profile: ProfileLike) -> Profile:
+    return profile if isinstance(profile, Profile) else load_profile(profile)
+
+
+def trusted_profile(profile: ProfileLike, store: Store) -> Profile:
+    """For a command that reads or mounts what the profile names: a stranger's is refused unless it is trusted."""
+    loaded = as_profile(profile)
+    require_trust(loaded, store)
+    return loaded

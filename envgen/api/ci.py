@@ -1,0 +1,122 @@
+"""`envgen ci`: choosing the jobs of a workflow."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from envgen import progress
+from envgen.data.devices import known_devices
+from envgen.errors import InputError, did_you_mean
+from envgen.local.outputs import refuse_inputs
+from envgen.lock.file import own_entry
+from envgen.profile import load_profile
+from envgen.profile.keys import Profile
+from envgen.profile.patterns import expand_profiles
+from envgen.registry.address import require_registry
+from envgen.render.workflow import USE_A_SECRET, Job, Workflow, WorkflowOptions, check_options, literal, render_workflow
+from envgen.resolve.current import StaleLockError, standing_entry
+from envgen.store import Store
+
+
+def github_workflow(references: Sequence[str], options: WorkflowOptions, path: Path | None = None) -> Workflow:
+    """`envgen ci`. `path` is where it will be kept, for the comment that says how to write it again."""
+    known_devices(options.require)
+    check_options(options)
+    host, registry = _registry(options.registry)
+    profiles = _chosen(references, options)
+    if path:
+        refuse_inputs(path, profiles, filter(None, [options.install]))
+    jobs = tuple(_job(profile, options) for profile in profiles)
+    if twice := next((job for job in jobs if sum(other.id == job.id for other in jobs) > 1), None):
+        raise InputError(f"two profiles would both be the job {twice.id}", where=twice.profile, fix="rename one")
+    if not options.install:
+        progress.warn(
+            "envgen is on no package index, so the workflow installs it from the repository's variable ENVGEN_INSTALL;"
+            " set that to what pip should install (a wheel, a path or git+URL), or write it in with --install"
+        )
+    return render_workflow(jobs, options, references, path, host, registry)
+
+
+def _chosen(references: Sequence[str], options: WorkflowOptions) -> list[Profile]:
+    if options.route and options.all_routes:
+        raise InputError("--route names one route, and --all-routes all of them", fix="drop one of the two")
+    found: dict[tuple[str, str], Profile] = {}
+    for reference in expand_profiles(references):
+        first = load_profile(reference, route=options.route, overrides=options.overrides)
+        for route in first.routes if options.all_routes else [first.route]:
+            found[first.path, route] = load_profile(reference, route=route, overrides=options.overrides)
+    kept = dict(found)
+    for pattern in options.exclude:
+        name, _, route = pattern.lower().partition(":")
+        matches = [
+            key
+            for key, profile in found.items()
+            if fnmatchcase(profile.name.lower(), name) and fnmatchcase(profile.route, route or "*")
+        ]
+        if not matches:
+            names = [text for one in found.values() for text in (one.name, f"{one.name}:{one.route}")]
+            fix = did_you_mean(pattern, names) or "write NAME or NAME:ROUTE"
+            raise InputError(f"{pattern!r} is none of the jobs", where="--exclude", fix=fix)
+        kept = {key: profile for key, profile in kept.items() if key not in matches}
+    if not 0 < len(kept) <= 256:
+        raise InputError(
+            f"that makes {len(kept)} jobs, and a matrix holds 1 to 256", fix="check the names and --exclude"
+        )
+    return list(kept.values())
+
+
+def _job(profile: Profile, options: WorkflowOptions) -> Job:
+    leave_out = f"leave it out with --exclude {shlex.quote(f'{profile.name}:{profile.route}')}"
+    if not profile.runs_on.github_runner:
+        cause = f"the workflow's steps are for Linux, and this profile is for {profile.platform}"
+        raise InputError(cause, where=profile.path, fix=leave_out)
+    for name in profile.unsupplied:
+        fix = f"say where a runner finds it with --set {name}=URL, or {leave_out}"
+        raise InputError(f"{name} must be supplied by you", where=profile.where("sources", name), fix=fix)
+    for name in (name for name in options.overrides if name in profile.secret_vars):
+        raise InputError("a credential would be written into the workflow", where=f"--set {name}", fix=USE_A_SECRET)
+    restricted = profile.restricted
+    if restricted and options.push:
+        progress.warn(f"{profile.name} is built but not pushed: {', '.join(restricted)} may not be redistributed")
+    return Job(
+        id=f"{profile.repository}-{profile.route}",
+        profile=profile.name if profile.builtin else _in_repository(profile),
+        route=profile.route,
+        runner=options.runner or profile.runs_on.github_runner,
+        locked=_is_locked(profile),
+        push=options.push and not restricted,
+        cache=not restricted,
+    )
+
+
+def _is_locked(profile: Profile) -> bool:
+    """A lock that is only out of date still holds the job to itself, so that it fails until the lock is mended."""
+    try:
+        return not standing_entry(profile, Store(), sources=False).unresolved
+    except StaleLockError as error:
+        stale = own_entry(profile)
+        effect = "its job fails until you run `envgen lock`" if stale else "every run chooses its own versions"
+        progress.warn(f"{profile.name} ({profile.route}) has no current lock (it {error.state}), so {effect}")
+        return stale is not None and not stale.unresolved
+
+
+def _in_repository(profile: Profile) -> str:
+    """The profile's path from the top of the checkout, where the workflow's steps run."""
+    here, path = Path.cwd().resolve(), Path(profile.path).parent.resolve() / Path(profile.path).name
+    top = next((directory for directory in (here, *here.parents) if (directory / ".git").exists()), here)
+    if not path.is_relative_to(top):
+        raise InputError(
+            f"is outside {top}, so a runner would not have it", where=path, fix="move it into the repository"
+        )
+    return literal(f"./{path.relative_to(top).as_posix()}", profile.path)
+
+
+def _registry(given: str | None) -> tuple[str, str | None]:
+    """Its host and its whole name. The user's own configuration is left alone: a workflow is for everyone."""
+    if not given:
+        return "ghcr.io", None
+    registry = require_registry(given)
+    return registry.host, str(registry)

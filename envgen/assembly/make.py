@@ -1,0 +1,79 @@
+"""Making the image of a lock entry, and starting again if an input turns out to have changed."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from envgen import progress
+from envgen.assembly.method import Method
+from envgen.engine.client import Engine
+from envgen.engine.transfer import load_image
+from envgen.errors import MachineError
+from envgen.fetch.fetcher import Fetcher
+from envgen.image.base import ReadBase
+from envgen.image.identity import image_key
+from envgen.image.plan import make_plan
+from envgen.layers.assemble import Assembler
+from envgen.layers.cache import LayerCache
+from envgen.layers.depth import check_locked_depth
+from envgen.local.files import FilesChanged, LocalFiles
+from envgen.lock.entry import Entry
+from envgen.profile.keys import Profile
+from envgen.store.directory import DamagedBlobError
+from envgen.store.records import Attempt
+
+_MOST_REPAIRS = 100
+
+
+class Made(NamedTuple):
+    image: str
+    """Its ID. It is untagged and unverified."""
+    key: str
+    """The hash of its inputs."""
+
+
+class ImageMaker:
+    """Makes Linux images of one profile."""
+
+    def __init__(
+        self, profile: Profile, files: LocalFiles, fetcher: Fetcher, engine: Engine, read_base: ReadBase
+    ) -> None:
+        self._profile = profile
+        self._files = files
+        self._fetcher = fetcher
+        self._engine = engine
+        self._read_base = read_base
+
+    def make(self, entry: Entry, method: Method, attempt: Attempt) -> Made:
+        """What it leaves in the store and the engine is noted in `attempt`, whether or not it succeeds."""
+        if self._engine.facts.system != "linux":
+            raise MachineError("the engine runs Windows containers", fix="switch Docker to Linux containers")
+        repairs = 0
+        while True:
+            try:
+                return self._try(entry, method, attempt)
+            except FilesChanged:
+                progress.note("a local file has changed since the build began; going on with it as it is now")
+            except DamagedBlobError:
+                repairs += 1
+                if repairs > _MOST_REPAIRS:
+                    raise
+
+    def _try(self, entry: Entry, method: Method, attempt: Attempt) -> Made:
+        profile, engine, store = self._profile, self._engine, self._fetcher.store
+        plan = make_plan(profile, entry)
+        key = image_key(profile, entry, self._files.hash, method.target)
+        cache = LayerCache(store, profile.platform, attempt, no_cache=method.no_cache)
+        if method.plain:
+            from envgen.assembly.plain import build_plain
+
+            def own_base() -> str:
+                return Assembler(plan, None, self._files, self._fetcher, engine, cache).own_base()
+
+            image = build_plain(plan, key, method, self._files, self._fetcher, engine, own_base)
+        else:
+            base = self._read_base(plan.base) if plan.base else None
+            check_locked_depth(engine, plan, base, method.target)
+            assembler = Assembler(plan, base, self._files, self._fetcher, engine, cache)
+            image = load_image(engine, store, assembler.image(key, method.target, method.jobs))
+        return Made(store.own_image(image), key)

@@ -1,0 +1,40 @@
+"""The kinds of accelerator that envgen knows: each is one entry in devices.yaml."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+
+from msgspec import Struct
+
+from envgen.data.tables import load_table
+from envgen.errors import InputError, did_you_mean
+
+
+class DeviceKind(Struct, frozen=True, forbid_unknown_fields=True):
+    title: str
+    signs: tuple[str, ...]
+    """The device is there if one of these files is."""
+    selector: str
+    """The variable that picks one device outside a container."""
+    runtime: str | None = None
+    """An engine runtime that shows the device, where the engine is on another machine."""
+    gpus: bool = False
+    """Whether the engine hands it over itself, as with `docker run --gpus`."""
+    nodes: tuple[str, ...] = ()
+    mounts: tuple[str, ...] = ()
+
+
+@cache
+def device_kinds() -> dict[str, DeviceKind]:
+    return load_table("devices", dict[str, DeviceKind])
+
+
+def known_devices(names: Iterable[str]) -> list[str]:
+    """The values of --require, in lower case."""
+    wanted = [name.lower() for name in names]
+    for name in wanted:
+        if name not in device_kinds():
+            fix = did_you_mean(name, device_kinds()) or f"use {' or '.join(device_kinds())}"
+            raise InputError(f"unknown device {name!r}", where="--require", fix=fix)
+    return wanted

@@ -1,0 +1,37 @@
+"""The Linux distributions that envgen makes a base of."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from msgspec import Struct
+
+from envgen.data.paths import PACKAGE
+from envgen.data.tables import load_table
+
+
+class Distribution(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One entry of distributions.yaml, which explains the fields."""
+
+    vendor: str
+    version: str
+    title: str
+    image: str
+    glibc: str
+    suites: dict[str, tuple[str, ...]]
+    keyring: str
+    snapshots: str
+    base_packages: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.vendor}-{self.version}"
+
+    def keys(self) -> bytes:
+        """The public keys that sign its indexes."""
+        return (PACKAGE / "data" / self.keyring).read_bytes()
+
+
+@cache
+def default_distribution() -> Distribution:
+    return next(iter(load_table("distributions", dict[str, Distribution]).values()))

@@ -1,0 +1,74 @@
+"""Getting a profile's base image into the store, from the engine or its registry."""
+
+from __future__ import annotations
+
+import re
+
+from envgen.engine.client import Engine
+from envgen.engine.transfer import save_layers
+from envgen.errors import InputError, MachineError
+from envgen.image.base import BaseImage
+from envgen.image.value import Image
+from envgen.lock.entry import BasePin
+from envgen.profile.keys import Profile
+from envgen.store import Store
+from envgen.store.records import BASES, StoredImage
+
+
+class BaseReader:
+    """Resolvers and the layer builder are given its `read`. It asks the engine only for what the store lacks."""
+
+    def __init__(self, profile: Profile, store: Store, engine: Engine, *, offline: bool) -> None:
+        self._profile = profile
+        self._store = store
+        self._engine = engine
+        self._offline = offline
+        self._latest: BaseImage | None = None
+
+    def read(self, pin: BasePin) -> BaseImage:
+        """The image that `pin` names. If that is unresolved, the engine's or the registry's image of that name."""
+        if self._latest is None or pin.layers not in (None, self._latest.pin.layers):
+            self._latest = self._stored(pin) or self._imported(pin)
+        return self._latest
+
+    def _stored(self, pin: BasePin) -> BaseImage | None:
+        stored = self._store.recall(BASES, pin.layers) if pin.layers else None
+        if stored and all(self._store.has(layer.sha256) for layer in stored.layers):
+            return BaseImage(stored, pin, self._store)
+        return None
+
+    def _imported(self, pin: BasePin) -> BaseImage:
+        profile = self._profile
+        image = self._in_engine(pin) or self._pulled(pin)
+        if image.platform != profile.platform:
+            cause = f"{pin.image} is for {image.platform}, and the profile for {profile.platform}"
+            raise InputError(cause, where=profile.where("base"), fix="pull the image for that platform")
+        if pin.layers not in (None, image.base_identity):
+            fix = "get the locked image back, or accept this one with `envgen lock --upgrade`"
+            raise MachineError(f"{pin.image} is no longer the image that the lock names", fix=fix)
+        layers = save_layers(self._engine, self._store, image, pin.image)
+        stored = StoredImage(image.inherited_settings, tuple(layers))
+        self._store.remember(BASES, image.base_identity, stored)
+        if not pin.layers:
+            pin = BasePin(image=pin.image, digest=_digest(image, pin.image), layers=image.base_identity)
+        return BaseImage(stored, pin, self._store)
+
+    def _in_engine(self, pin: BasePin) -> Image | None:
+        """An image that was loaded from a file has lost its digest, and is known by its content."""
+        image = self._engine.image(pin.reference)
+        if image or not pin.digest:
+            return image
+        named = self._engine.image(pin.image)
+        return named if named and named.base_identity == pin.layers else None
+
+    def _pulled(self, pin: BasePin) -> Image:
+        if self._offline:
+            raise MachineError(f"the base {pin.image} is not here, and --offline is set", fix="`docker load` it")
+        return self._engine.pull(pin.reference, self._profile.platform)
+
+
+def _digest(image: Image, name: str) -> str | None:
+    """The image's digest in the repository of `name`."""
+    repository = re.sub(r"(:[\w.-]+)?(@.*)?$", "", name).removeprefix("docker.io/").removeprefix("library/")
+    pairs = (reference.partition("@") for reference in image.digests)
+    return min((digest for place, _, digest in pairs if place.endswith(repository)), default=None)

@@ -1,0 +1,243 @@
+"""The plan of an image: what each of its stages holds, from a profile and its lock entry.
+
+The layer builder and every renderer read the plan, so that what `render` prints is what `build` verified.
+
+    base -> system --> packages ---------------> final
+                   \\-> toolchain -> each build --/
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from envgen.image import layout
+from envgen.image.layout import Setting
+from envgen.image.value import PROFILE_LABEL, ROLE_LABEL
+from envgen.lock.entry import BasePin, Entry, Package, SourcePin
+from envgen.lock.format import lock_text
+from envgen.lock.request import conda_specs, source_pins, toolchain_apt
+from envgen.profile.export import as_in_image, profile_yaml
+from envgen.profile.keys import Build, Copy, Link, Profile, Source
+from envgen.text import shell
+from envgen.text.urls import file_name
+
+SourceForm = Literal["git", "directory", "archive", "file", "missing"]
+"""An archive is unpacked, and a file is put there as it is. A missing one must be supplied, and has not been."""
+
+
+class Packages(Struct, frozen=True):
+    """Locked packages, by the installer that they are for."""
+
+    apt: list[Package] = []
+    conda: list[Package] = []
+    pip: list[Package] = []
+
+
+class Specs(Struct, frozen=True):
+    """Packages as the profile words them, for where there is no lock."""
+
+    apt: Sequence[str]
+    conda: Sequence[str]
+    pip: Sequence[str]
+
+
+class Stage(Struct, frozen=True):
+    """What a stage adds to the system."""
+
+    packages: Packages
+    specs: Specs
+    env: dict[str, Setting]
+
+
+class Steps(Struct, frozen=True):
+    """Commands of the profile's, each of which makes a layer."""
+
+    shell: tuple[str, ...]
+    directory: str
+    written: Sequence[str]
+
+    @property
+    def strict(self) -> list[str]:
+        """As they are run: a failure in any line or pipe fails the step."""
+        return [shell.strict(step) for step in self.written]
+
+
+class PlacedSource(Struct, frozen=True):
+    """A source, and where a build finds it."""
+
+    source: Source
+    pin: SourcePin
+    form: SourceForm
+    directory: str
+    stated_hash: str | None
+
+    @property
+    def file(self) -> str:
+        return self.pin.file or self.pin.name
+
+
+class SourceBuild(Struct, frozen=True):
+    """A stage on the toolchain. Its last step gathers, under layout.KEPT, what goes into the image."""
+
+    name: str
+    sources: list[PlacedSource]
+    files: list[Copy]
+    """Its patches and `files`."""
+    env: dict[str, Setting]
+    steps: Steps
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    profile: Profile
+    """For its name and platform, the places of its packages, and the file and line of a setting."""
+    locked: bool
+    """Whether its packages are pinned. If not, the stages have only their `specs`."""
+    base: BasePin | None
+    """The profile's own. With none, the base is made of `system.apt`."""
+    debian_snapshot: str | None
+    packages: tuple[Package, ...]
+    """Those of every stage."""
+    system: Packages
+    """The base's Debian packages, and Python with its libraries."""
+    python: Package | None
+    system_env: dict[str, Setting]
+    image: Stage
+    toolchain: Stage
+    sdist_tools: dict[str, list[Package]]
+    """What builds each sdist, by its name."""
+    builds: list[SourceBuild]
+    links: tuple[Link, ...]
+    copies: tuple[Copy, ...]
+    run: Steps
+    records: dict[str, bytes]
+    """The profile and its lock, for layout.RECORDS. Local files appear in them by name only."""
+    labels: dict[str, str]
+    user: str = layout.USER
+    workdir: str = layout.WORKSPACE
+    command: tuple[str, ...] = layout.COMMAND
+
+
+def make_plan(profile: Profile, entry: Entry | None) -> Plan:
+    """Without an `entry`, nothing in the plan is pinned."""
+    if not profile.runs_on.is_linux:
+        from envgen.profile.windows import check_windows_profile
+
+        check_windows_profile(profile)
+    pins = {pin.name: pin for pin in (entry.sources if entry else source_pins(profile))}
+    pinned = entry if entry and not entry.has_unresolved_base else None
+    packages = pinned.packages if pinned else ()
+    image = Stage(
+        _of_stages(packages, "image"),
+        Specs(profile.apt, conda_specs(profile), profile.pip),
+        layout.settings_from(profile.env, profile.paths),
+    )
+    toolchain = Stage(
+        _of_stages(packages, "toolchain"),
+        Specs(toolchain_apt(profile), profile.toolchain.conda, profile.toolchain.pip),
+        {"BASH_ENV": Setting(layout.BUILD_ENV), **layout.settings_from(profile.toolchain.env, profile.toolchain.paths)},
+    )
+    system = _of_stages(packages, "base", "python")
+    has_conda = bool(system.conda or image.packages.conda) if pinned else bool(image.specs.conda)
+    return Plan(
+        profile=profile,
+        locked=pinned is not None,
+        base=_base(profile, entry),
+        debian_snapshot=pinned.debian_snapshot if pinned else None,
+        packages=packages,
+        system=system,
+        python=pinned.python if pinned else None,
+        system_env=_system_env(has_conda),
+        image=image,
+        toolchain=toolchain,
+        sdist_tools={one.name: _of_stages(packages, f"sdist:{one.name}").pip for one in packages if one.is_sdist},
+        builds=[_source_build(profile, name, pins) for name in profile.builds],
+        links=profile.links,
+        copies=profile.copy,
+        run=Steps(shell.ANY_SH if profile.base else shell.DEBIAN_SH, layout.WORKSPACE, profile.run),
+        records=_records(profile, entry),
+        labels=_labels(profile),
+    )
+
+
+def _of_stages(packages: Sequence[Package], *stages: str) -> Packages:
+    def of_kind(kind: str) -> list[Package]:
+        return [package for package in packages if package.kind == kind and package.stage in stages]
+
+    return Packages(of_kind("apt"), of_kind("conda"), of_kind("pip"))
+
+
+def _base(profile: Profile, entry: Entry | None) -> BasePin | None:
+    if entry and entry.base:
+        return entry.base
+    return BasePin(image=profile.base) if profile.base else None
+
+
+def _system_env(has_conda: bool) -> dict[str, Setting]:
+    programs = Setting(f"{layout.PREFIX}/bin:{layout.HOME}/.local/bin", prepends=True)
+    return ({"PATH": programs} if has_conda else {}) | {"LANG": Setting("C.UTF-8")}
+
+
+def _records(profile: Profile, entry: Entry | None) -> dict[str, bytes]:
+    records = {"profile.yaml": profile_yaml(as_in_image(profile), file_name).encode()}
+    if entry:
+        records["profile.lock"] = lock_text([entry]).encode()
+    return records
+
+
+def _labels(profile: Profile) -> dict[str, str]:
+    base = {"org.opencontainers.image.base.name": profile.base} if profile.base else {}
+    return {
+        "org.opencontainers.image.title": profile.repository,
+        "org.opencontainers.image.description": " ".join(profile.description.split()),
+        **base,
+        ROLE_LABEL: "final",
+        PROFILE_LABEL: profile.repository,
+        "envgen.route": profile.route,
+    }
+
+
+def _source_build(profile: Profile, name: str, pins: Mapping[str, SourcePin]) -> SourceBuild:
+    build = profile.builds[name]
+    sources = [_placed(profile, pins[source]) for source in profile.sources_of(name)]
+    patches = [
+        Copy(origin=patch, to=f"{layout.SOURCES}/patches/{number}.patch")
+        for number, patch in enumerate(build.patches, 1)
+    ]
+    files = [Copy(origin=file, to=f"{layout.SOURCES}/files/{file_name(file)}") for file in build.files]
+    steps = [*(f"patch -p1 --batch -i {patch.to}" for patch in patches), *build.steps, _gather_step(build)]
+    directory = sources[0].directory if sources else layout.SOURCES
+    megabytes = max(1, round(build.memory_per_job * 1000))
+    env = layout.settings_from({"MB_PER_JOB": str(megabytes), **build.env}, {})
+    return SourceBuild(name, sources, patches + files, env, Steps(shell.BASH, directory, steps))
+
+
+def _gather_step(build: Build) -> str:
+    commands = [f"mkdir -p {layout.KEPT}"]
+    if build.keep:
+        kept = " ".join(map(layout.shell_pattern, build.keep))
+        # From /, because cp 9.1 looks for the parents of an absolute path in the current directory.
+        commands.append(f"env -C / cp -a --parents {kept} {layout.KEPT}")
+    if build.wheels:
+        wheels = " ".join(map(layout.shell_pattern, build.wheels))
+        commands.append(f"{layout.PIP_INTO_KEPT} --no-index {wheels}")
+    return " && ".join(commands)
+
+
+def _placed(profile: Profile, pin: SourcePin) -> PlacedSource:
+    source = profile.sources[pin.name]
+    directory = f"{layout.SOURCES}/{source.into or pin.name}"
+    return PlacedSource(source, pin, _form(source, pin), directory, profile.stated_hash(pin.name))
+
+
+def _form(source: Source, pin: SourcePin) -> SourceForm:
+    if source.git:
+        return "git"
+    if not source.path and not source.archive:
+        return "missing"
+    if source.path and os.path.isdir(source.path):
+        return "directory"
+    return "archive" if source.unpack and layout.unpacks(pin.file or "") else "file"

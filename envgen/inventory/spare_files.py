@@ -1,0 +1,125 @@
+"""Which files of the store are envgen's, and which of those no tagged image needs.
+
+Only files with the names that envgen gives count, since ENVGEN_CACHE_DIR may hold other things too.
+"""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from envgen.engine.client import Engine, ListedImage
+from envgen.fetch.sources import tree_key
+from envgen.image.value import ROLE_LABEL
+from envgen.inventory.contents import carried_entry
+from envgen.store import Store
+from envgen.store.directory import UV_CACHE
+from envgen.store.log import LOG_NAMES
+from envgen.store.records import KINDS, OWNED, TREES, image_record_key
+
+_HASH = "[0-9a-f]{64}"
+
+
+class StoreFiles(Struct, frozen=True):
+    """In the order to remove them in: if that is interrupted, no record is left that names a missing file."""
+
+    records: list[Path]
+    blobs: list[Path]
+    downloads: list[Path]
+    logs: list[Path]
+    uv_cache: list[Path]
+
+    def by_title(self) -> dict[str, list[Path]]:
+        """Under the names that `cache info` gives them."""
+        return {
+            "inputs and layers": self.blobs,
+            "records": self.records,
+            "partial downloads": self.downloads,
+            "logs": self.logs,
+            "pip index cache": self.uv_cache,
+        }
+
+    def remove(self) -> None:
+        for path in [*self.records, *self.blobs, *self.downloads, *self.logs]:
+            path.unlink(missing_ok=True)
+        for path in self.uv_cache:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def own_files(store: Store) -> StoreFiles:
+    def named(directory: str, pattern: str) -> list[Path]:
+        paths = store.root.glob(f"{directory}/*")
+        return [path for path in paths if re.fullmatch(pattern, path.name) and path.is_file()]
+
+    uv_cache = store.root / UV_CACHE
+    return StoreFiles(
+        records=named("records/*", rf"{_HASH}\.json")
+        + named("locks", f"(download|index|layers|name|tree|variant)-{_HASH}"),
+        blobs=named("blobs", _HASH),
+        downloads=named("downloads", _HASH),
+        logs=[path for path in (store.root / "logs").glob(LOG_NAMES) if path.is_file()],
+        uv_cache=[uv_cache] if uv_cache.is_dir() and not uv_cache.is_symlink() else [],
+    )
+
+
+def spare_files(store: Store, engine: Engine, images: Sequence[ListedImage] | None) -> StoreFiles:
+    """Those that the tagged ones among `images` do not need. With no engine to ask, every blob may be needed."""
+    files = own_files(store)
+    if images is None:
+        return replace(files, blobs=[], records=[])
+    needed = {sha256 for image in images if image.tags for sha256 in _needs(image, store, engine)}
+    for kind in (kind for kind in KINDS.values() if kind.survives_builds):
+        for key, value in store.recall_all(kind).items():
+            if kind.survives_prune(value):
+                needed.update(kind.lasts_with(key, value) or ())
+    alive = needed | {image.id for image in images}
+    return replace(
+        files,
+        blobs=[path for path in files.blobs if path.name not in needed],
+        records=[path for path in files.records if not _lives_on(path, store, alive)],
+    )
+
+
+def all_but_ownership(store: Store, images: Sequence[ListedImage] | None) -> StoreFiles:
+    """Every file, but for the records that say that one of `images`, which stay, is still envgen's."""
+    files = own_files(store)
+    owned = store.recall_all(OWNED)
+    staying = owned.values() if images is None else [image.id for image in images]
+    kept = {store.root / OWNED.path(image_record_key(image)) for image in staying}
+    return replace(files, records=[path for path in files.records if path not in kept])
+
+
+def _lives_on(record: Path, store: Store, alive: set[str]) -> bool:
+    """A record of a kind that is no longer declared is of no use."""
+    kind = KINDS.get(record.parent.name)
+    value = store.recall(kind, record.stem) if kind else None
+    if kind is None or value is None:
+        return False
+    subjects = kind.lasts_with(record.stem, value)
+    return subjects is not None and alive.issuperset(subjects)
+
+
+def _needs(listed: ListedImage, store: Store, engine: Engine) -> Iterator[str]:
+    """The blobs that make rebuilding an image quick, and those that make it possible with no network."""
+    if ROLE_LABEL not in listed.labels or not (image := engine.image(listed.id)):
+        return
+    yield from image.layers
+    if listed.labels[ROLE_LABEL] == "final" and (entry := carried_entry(image, store, engine)):
+        yield from (package.sha256 for package in entry.packages)
+        for pin in entry.sources:
+            trees = (store.recall(TREES, tree_key(pin, submodules)) for submodules in (True, False))
+            yield from filter(None, [pin.sha256, *trees])
+
+
+def size_of(paths: Iterable[Path]) -> int:
+    size = 0
+    for path in paths:
+        with suppress(OSError):  # a build may be moving it
+            size += size_of(path.iterdir()) if path.is_dir() and not path.is_symlink() else path.lstat().st_size
+    return size

@@ -1,0 +1,103 @@
+"""The text of a lock: sorted JSON, with one package to a line.
+
+A key that a later format adds is annotated `Since(N)`, and has a default. A lock is written in the lowest format that
+holds its content, so one that uses nothing new keeps its bytes, and an older envgen still reads it.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import get_type_hints
+
+import msgspec
+from msgspec import Struct
+
+from envgen.errors import InputError
+from envgen.lock.entry import Entry, Lock, LockRecord, Since
+
+NEWEST_FORMAT = 1
+LARGEST_LOCK = 64_000_000  # bytes
+
+_RESTORE = "restore it from version control, or delete it and run `envgen lock`"
+
+
+class _Header(Struct):
+    format: int
+
+
+def parse_lock(text: str, where: object) -> Lock:
+    """`where` names the file in errors."""
+    try:
+        version = msgspec.json.decode(text, type=_Header).format
+        if not 1 <= version <= NEWEST_FORMAT:
+            cause = f"this is lock format {version}, and this envgen reads up to format {NEWEST_FORMAT}"
+            raise InputError(cause, where=where, fix="upgrade envgen" if version > NEWEST_FORMAT else _RESTORE)
+        return msgspec.json.decode(text, type=Lock)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _explained(error, text, where) from None
+
+
+def lock_text(entries: Iterable[Entry]) -> str:
+    ordered = sorted(entries, key=lambda entry: (entry.route, entry.platform, sorted(entry.set.items())))
+    blocks = ",\n".join(map(_entry_text, ordered))
+    return f'{{\n  "format": {lowest_format(tuple(ordered))},\n  "entries": [\n{blocks}\n  ]\n}}\n'
+
+
+def lowest_format(value: object) -> int:
+    """The oldest format that can hold a record, or a tuple of records."""
+    if isinstance(value, tuple):
+        return max(map(lowest_format, value), default=1)
+    if not isinstance(value, LockRecord):
+        return 1
+    needed = [1]
+    for name, default, since in _keys(type(value)):
+        content = getattr(value, name)
+        if content != default:
+            needed += [since, lowest_format(content)]
+    return max(needed)
+
+
+@cache
+def _keys(record: type[LockRecord]) -> list[tuple[str, object, int]]:
+    """The name, the default and the first format of each key."""
+    annotations = get_type_hints(record, include_extras=True)
+    keys = []
+    for key in msgspec.structs.fields(record):
+        marks = getattr(annotations[key.name], "__metadata__", ())
+        since = max((mark.format for mark in marks if isinstance(mark, Since)), default=1)
+        default = key.default if key.default_factory is msgspec.NODEFAULT else key.default_factory()
+        keys.append((key.name, default, since))
+    return keys
+
+
+def _entry_text(entry: Entry) -> str:
+    lines = []
+    for key, value in msgspec.to_builtins(entry).items():
+        if key in ("sources", "packages"):
+            items = ",\n".join(f"        {json.dumps(item)}" for item in value)
+            text = f"[\n{items}\n      ]"
+        else:
+            text = json.dumps(value, sort_keys=key != "base")
+        lines.append(f'      "{key}": {text}')
+    return "    {\n" + ",\n".join(lines) + "\n    }"
+
+
+def _explained(error: Exception, text: str, where: object) -> InputError:
+    """msgspec's errors have no fields, so the key and the position are read from its text."""
+
+    def line_at(offset: int) -> str:
+        line = text.count("\n", 0, offset) + 1
+        return f"{where}:{line}"
+
+    if conflict := re.search(r"(?m)^<{7}", text):
+        return InputError("holds an unfinished merge", where=line_at(conflict.start()), fix=_RESTORE)
+    if unknown := re.search(r"unknown field `(.*?)`", str(error)):
+        cause = f"has the key {unknown[1]!r}, which this envgen does not know"
+        fix = "upgrade envgen if a newer one wrote it; otherwise remove the key"
+        key = re.search(rf'"{re.escape(unknown[1])}"\s*:', text)
+        return InputError(cause, where=line_at(key.start()) if key else where, fix=fix)
+    byte = re.search(r"\(byte (\d+)\)", str(error))
+    return InputError(f"is not an envgen lock: {error}", where=line_at(int(byte[1])) if byte else where, fix=_RESTORE)

@@ -1,0 +1,37 @@
+"""What a Windows profile may hold."""
+
+from __future__ import annotations
+
+import re
+
+from envgen.errors import InputError, did_you_mean
+from envgen.profile.document import Text
+from envgen.profile.keys import Profile
+from envgen.profile.normalise import existing
+
+_LINUX_ONLY = ("python", "apt", "conda", "pip", "constraints", "links")
+
+
+def check_windows_profile(profile: Profile) -> None:
+    """Refuse what a Windows Dockerfile would otherwise drop without a word."""
+    if not profile.base:
+        fix = "add one, such as `base: mcr.microsoft.com/windows/servercore:ltsc2019`"
+        raise InputError("a Windows profile needs a `base`", where=profile.path, fix=fix)
+    for key in _LINUX_ONLY:
+        if getattr(profile, key) or getattr(profile.toolchain, key, None):
+            fix = "install it in a step, with its installer under `sources`"
+            raise InputError(f"`{key}` is for Linux profiles", where=profile.where(key), fix=fix)
+    for name, build in profile.builds.items():
+        where = profile.where("builds", name)
+        if build.patches or build.keep:
+            fix = "put patches under `files` and apply them in a step; whatever a step makes stays in the image"
+            raise InputError("`patches` and `keep` are for Linux profiles", where=where, fix=fix)
+        for source in set(build.sources) - set(profile.sources):
+            fix = did_you_mean(source, profile.sources) or "add it under `sources`"
+            raise InputError(f"there is no source {source!r}", where=where, fix=fix)
+        for path in build.files:
+            existing(Text(path, where))
+    for copy in profile.copy:
+        existing(Text(copy.origin, where := profile.where("copy", copy.to)))
+        if not re.fullmatch(r'([A-Za-z]:)?[/\\][^\x00-\x1f"<>|?*:]*', copy.to):
+            raise InputError(f"{copy.to!r} is not an absolute Windows path", where=where, fix="start it with C:\\")

@@ -1,0 +1,263 @@
+"""The plan of an image as stages of instructions, which need no envgen to carry them out.
+
+This is the one translation of the plan: the Dockerfile and the Apptainer definition only print it.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from envgen.image import layout
+from envgen.image.layout import Setting
+from envgen.image.plan import Plan, SourceBuild
+from envgen.lock.channels import channel_url
+from envgen.profile.keys import Link
+from envgen.render import quoting
+from envgen.render.context import Context
+from envgen.render.installs import Aside, Installs, index_options, installs
+from envgen.render.instructions import (
+    CopyIn,
+    CopyKept,
+    Instruction,
+    Metadata,
+    Remark,
+    Script,
+    SetDirectory,
+    SetEnv,
+    SetShell,
+    Step,
+)
+from envgen.render.quoting import word
+from envgen.render.sources import copy_source, get_source, source_note
+from envgen.text import shell
+
+_HELPERS = "/usr/local/lib/envgen/"
+_LOAD_HELPERS = [f". {_HELPERS}download.sh"]
+_PIP_ARGUMENTS = Metadata("ARG", ["EXTRA_CA PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS PIP_TRUSTED_HOST"])
+
+
+class RecipeStage(NamedTuple):
+    name: str
+    parent: str | None
+    """None for the base image."""
+    heading: str
+    instructions: list[Instruction]
+
+
+class Recipe(NamedTuple):
+    base: str
+    mirrors: dict[str, str]
+    """The default of each variable that says where packages come from."""
+    stages: list[RecipeStage]
+    context: Context
+    """The files that it copies."""
+
+
+def make_recipe(plan: Plan, *, requirements_file: str = "/tmp/requirements.txt") -> Recipe:
+    """`requirements_file` is a shell word for a temporary file."""
+    return _Translation(plan, requirements_file).recipe()
+
+
+class _Translation:
+    def __init__(self, plan: Plan, requirements_file: str) -> None:
+        self.plan = plan
+        self.requirements_file = requirements_file
+        self.context = Context.of(plan)
+        self.image = installs(plan, self.context, toolchain=False)
+        self.toolchain = installs(plan, self.context, toolchain=True)
+        self.has_conda = bool(self.image.conda or self.toolchain.conda)
+        self.known_variables = None if plan.base else ["PATH"]
+
+    def recipe(self) -> Recipe:
+        plan = self.plan
+        stages = [_stage("system", None, "The system: what the image and the toolchain share.", self._system())]
+        asides = {aside.stage: aside for aside in self.toolchain.asides + self.image.asides}.values()
+        if plan.builds or asides or self.toolchain.apt or self.toolchain.conda:
+            heading = "Compilers. Nothing in this stage reaches the image."
+            stages.append(_stage("compilers", "system", heading, self._compilers()))
+            for aside in asides:
+                heading = f"{aside.title}, installed apart so that only the result reaches the image."
+                stages.append(_stage(aside.stage, "compilers", heading, self._aside(aside)))
+            heading = "The toolchain: where sources are built."
+            stages.append(_stage("toolchain", "compilers", heading, self._pip(self.toolchain)))
+        stages.append(_stage("packages", "system", "The image's packages.", self._pip(self.image)))
+        for number, build in enumerate(plan.builds):
+            heading = f"{build.name.lower()}, from source. What it keeps is gathered in {layout.KEPT}."
+            instructions = self._source_build(build, earlier=plan.builds[:number])
+            stages.append(_stage(_stage_name(build), "toolchain", heading, instructions))
+        stages.append(_stage("final", "packages", "The image.", self._final()))
+        base = plan.base.reference if plan.base else plan.profile.distribution.image
+        return Recipe(base, self._mirrors(), stages, self.context)
+
+    def _mirrors(self) -> dict[str, str]:
+        mirrors = {}
+        if timestamp := self.plan.debian_snapshot:
+            snapshots = self.plan.profile.distribution.snapshots
+            mirrors["DEBIAN_MIRROR"] = f"{snapshots}/debian/{timestamp}"
+            mirrors["DEBIAN_SECURITY_MIRROR"] = f"{snapshots}/debian-security/{timestamp}"
+        if self.has_conda:
+            mirrors["CONDA_MIRROR"] = channel_url()
+        return mirrors
+
+    def _system(self) -> Iterator[Instruction]:
+        if self.plan.base:
+            yield Remark("The final stage gives up root again.")
+            yield _lint_exception("DL3002")
+            yield Metadata("USER", ["0:0"])
+            yield SetShell(layout.PLAIN_SHELL)
+        yield self._system_arguments()
+        yield CopyIn([self.context.add_script("download.sh")], _HELPERS)
+        yield Script([[command] for command in layout.ADD_USER])
+        yield SetDirectory(self.plan.workdir)
+        yield from _apt(self.image)
+        yield from self._conda(self.image, first=True)
+        yield from _set_env(self.plan.system_env, self.known_variables)
+
+    def _compilers(self) -> Iterator[Instruction]:
+        yield self._system_arguments()
+        yield from _apt(self.toolchain)
+        yield from self._conda(self.toolchain, first=False)
+        yield Remark()
+        yield CopyIn([self.context.add_script("build-env.sh")], layout.BUILD_ENV)
+        yield from _set_env(self.plan.toolchain.env, self.known_variables)
+
+    def _system_arguments(self) -> Instruction:
+        names = ["EXTRA_CA"]
+        if not self.plan.base:
+            names += ["DEBIAN_MIRROR", "DEBIAN_SECURITY_MIRROR"]
+        if self.has_conda:
+            names.append("CONDA_MIRROR")
+        return Metadata("ARG", [" ".join(names)])
+
+    def _conda(self, lists: Installs, *, first: bool) -> Iterator[Instruction]:
+        if not lists.conda:
+            return
+        plan, commands = self.plan, [_LOAD_HELPERS]
+        if first and plan.base:
+            commands.append([f"rm -rf {layout.PREFIX}"])
+        commands.append([f"get_micromamba '{plan.profile.runs_on.micromamba}'"])
+        if plan.locked:
+            commands.append(["conda_install", *lists.conda])
+        else:
+            solve = f'micromamba install --yes --prefix {layout.PREFIX} --override-channels --channel "$CONDA_MIRROR"'
+            commands.append([solve, *lists.conda])
+        has_python = plan.python is not None if plan.locked else "pip" in lists.conda
+        if first and has_python:
+            commands.append(["link_python"])
+        yield Remark()
+        yield Remark(f"conda-forge packages, in {layout.PREFIX}.")
+        yield Script(commands)
+
+    def _pip(self, lists: Installs) -> Iterator[Instruction]:
+        if lists.pip:
+            yield _PIP_ARGUMENTS
+            yield self._pip_install(lists.pip)
+        for aside in lists.asides:
+            yield CopyKept(aside.stage)
+
+    def _pip_install(self, lines: Sequence[str]) -> Instruction:
+        pinned = "--no-deps --force-reinstall --require-hashes " if self.plan.locked else ""
+        install = f"python -m pip install --no-cache-dir {pinned}--requirement {self.requirements_file}"
+        return Script([_LOAD_HELPERS, self._write_requirements(lines), [install], [f"rm {self.requirements_file}"]])
+
+    def _write_requirements(self, lines: Sequence[str]) -> list[str]:
+        return ["printf '%s\\n'", *index_options(self.plan.profile), *lines, f"> {self.requirements_file}"]
+
+    def _aside(self, aside: Aside) -> Iterator[Instruction]:
+        yield SetShell(shell.BASH)
+        yield _PIP_ARGUMENTS
+        if aside.tools:
+            yield self._pip_install(aside.tools)
+        if aside.file:
+            yield CopyIn([aside.copy], aside.file)
+            yield _lint_exception("DL3013")
+            yield Script([[f"{layout.PIP_INTO_KEPT} --no-build-isolation {word(aside.file)}"]])
+        else:
+            options = f"--no-build-isolation --no-binary :all: --require-hashes --requirement {self.requirements_file}"
+            requirements = self._write_requirements([aside.requirement])
+            yield Script([_LOAD_HELPERS, requirements, [layout.PIP_INTO_KEPT, options]])
+
+    def _source_build(self, build: SourceBuild, earlier: Sequence[SourceBuild]) -> Iterator[Instruction]:
+        yield SetShell(build.steps.shell)
+        yield Metadata("ARG", ["EXTRA_CA JOBS"])
+        for other in earlier:
+            yield CopyKept(_stage_name(other))
+        for placed in build.sources:
+            if note := source_note(placed):
+                yield Remark(note)
+        for placed in build.sources:
+            yield from copy_source(placed, self.context)
+        for file in build.files:
+            yield CopyIn([self.context.add(file.origin)], file.to)
+        if commands := [command for placed in build.sources for command in get_source(placed)]:
+            yield Script([_LOAD_HELPERS, *commands])
+        yield from _set_env(build.env, ())
+        yield SetDirectory(build.steps.directory)
+        *steps, gather = (Step(command, build.steps.shell) for command in build.steps.strict)
+        yield from _in_a_row(steps, after_a_run=False)
+        if steps:
+            yield _lint_exception("DL3059,DL3013")
+        yield gather
+
+    def _final(self) -> Iterator[Instruction]:
+        plan = self.plan
+        for build in plan.builds:
+            yield CopyKept(_stage_name(build))
+        if plan.links:
+            yield Script([[_link(link)] for link in plan.links])
+        for copy in plan.copies:
+            yield CopyIn([self.context.add(copy.origin)], copy.to)
+        yield from _set_env(plan.image.env, self.known_variables)
+        if plan.run.written:
+            yield Remark("A failure in any line or pipe fails the step.")
+            yield SetShell(plan.run.shell)
+            steps = [Step(command, plan.run.shell) for command in plan.run.strict]
+            yield from _in_a_row(steps, after_a_run=bool(plan.links))
+            yield SetShell(layout.PLAIN_SHELL)
+        yield CopyIn([f"envgen/{name}" for name in plan.records], f"{layout.RECORDS}/")
+        yield Metadata("LABEL", [f"{name}={quoting.literal(value)}" for name, value in plan.labels.items()])
+        yield Metadata("USER", [plan.user])
+        yield Metadata("CMD", [quoting.array(plan.command)])
+
+
+def _stage(name: str, parent: str | None, heading: str, instructions: Iterable[Instruction]) -> RecipeStage:
+    return RecipeStage(name, parent, heading, list(instructions))
+
+
+def _stage_name(build: SourceBuild) -> str:
+    return f"build-{build.name.lower()}"
+
+
+def _lint_exception(rules: str) -> Instruction:
+    return Remark(f"hadolint ignore={rules}")
+
+
+def _in_a_row(steps: Sequence[Step], *, after_a_run: bool) -> Iterator[Instruction]:
+    """Each step is a layer of its own on purpose, which hadolint would warn of."""
+    for number, step in enumerate(steps):
+        if number or after_a_run:
+            yield _lint_exception("DL3059")
+        yield step
+
+
+def _set_env(settings: Mapping[str, Setting], known: Iterable[str] | None) -> Iterator[Instruction]:
+    if settings:
+        yield SetEnv(quoting.assignments(settings, known))
+
+
+def _apt(lists: Installs) -> Iterator[Instruction]:
+    if not lists.apt:
+        return
+    yield Remark()
+    yield Remark("Debian packages.")
+    if not lists.apt_pinned:
+        yield Remark("Those without a version are not in a lock.")
+        yield _lint_exception("DL3008")
+    install = ["apt-get install --yes --no-install-recommends --allow-downgrades", *lists.apt]
+    yield Script([_LOAD_HELPERS, ["apt-get update"], install, ["rm -rf /var/lib/apt/lists/*"]])
+
+
+def _link(link: Link) -> str:
+    return f"mkdir -p {word(posixpath.dirname(link.to))} && ln -sf {layout.shell_pattern(link.origin)} {word(link.to)}"

@@ -1,0 +1,46 @@
+"""The data is sound, and the page made from it is current."""
+
+import re
+from string import Template
+
+import pytest
+
+from envgen.api.explain import explain_text
+from envgen.explain.catalogue import rules
+from envgen.explain.providers import providers
+from tests.support import ROOT
+from tools.troubleshooting import troubleshooting
+
+
+@pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule.id)
+def test_each_example_finds_its_own_rule(rule):
+    assert rule.examples
+    for example in rule.examples:
+        [finding] = explain_text(f"starting\n{example}\n")
+        assert (finding.kind, finding.line, finding.text) == (rule.id, 2, example)
+        assert finding.harmless == ("harmless" in finding.cause.lower())
+        assert finding.known == ("cause is unknown" not in finding.cause)
+
+
+def test_every_pattern_captures_what_its_words_need():
+    for rule in rules():
+        for pattern in rule.match:
+            names = dict.fromkeys(re.findall(r"\(\?P<(\w+)>", pattern), "x")
+            assert "$" not in Template(rule.cause + rule.fix).safe_substitute(names), rule.id
+            assert "name" in names or not rule.lookup, rule.id
+
+
+def test_ids_are_unique_and_references_lead_somewhere():
+    ids = [rule.id for rule in rules()]
+    assert len(ids) == len(set(ids))
+    assert {other for rule in rules() for other in rule.after} <= set(ids)
+
+
+def test_each_provider_gives_one_remedy():
+    for provider in providers():
+        assert sum(map(bool, (provider.apt, provider.conda, provider.pip, provider.fix))) == 1, provider
+
+
+def test_the_page_is_current():
+    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    assert page == troubleshooting(), "run: python -m envgen.explain.page docs/troubleshooting.md"

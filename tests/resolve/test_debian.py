@@ -1,0 +1,98 @@
+"""The Debian part of a lock: the solver on made-up indexes, and the signed archive through a local snapshot service."""
+
+import re
+
+import httpx
+import pytest
+from msgspec.structs import replace
+
+from envgen.debian.index import PackageIndex
+from envgen.debian.solve import Relation, Unsatisfiable, solve
+from envgen.fetch.debian_mirrors import host_mirrors
+from envgen.fetch.fetcher import Fetcher
+from envgen.lock.file import current_entry
+from envgen.lock.format import lock_text
+from envgen.profile import load_profile
+from envgen.store import Store
+from tests.support import SMALL, envgen, missing, output_of, small_profile
+
+
+def chosen(paragraphs, *wanted, preferred=None):
+    index = PackageIndex()
+    index.add(
+        "\n\n".join(f"Package: {text.replace('; ', chr(10))}".replace("=", "\nVersion: ", 1) for text in paragraphs)
+    )
+    return {name: deb.version for name, deb in solve(index, map(Relation, wanted), [], preferred or {}).items()}
+
+
+def test_alternatives_settle_on_what_is_needed_anyway():
+    index = ["a=1; Depends: x | y, b", "b=1; Pre-Depends: y", "x=1", "y=1"]
+    assert chosen(index, "a") == {"a": "1", "b": "1", "y": "1"}
+
+
+def test_virtual_packages_and_their_versions():
+    index = ["a=1; Depends: v (>= 2)", "old=1; Provides: v (= 1)", "plain=1; Provides: v", "right=1; Provides: v (= 2)"]
+    assert chosen(index, "a") == {"a": "1", "right": "1"}
+
+
+def test_versions_compare_as_dpkg_compares_them_and_locked_ones_stay():
+    index = ["a=2.0~rc1", "a=2.0", "a=1:0.1; Depends: gone"]
+    assert chosen(index, "a") == {"a": "2.0"}
+    assert chosen(index, "a", preferred={"a": "2.0~rc1"}) == {"a": "2.0~rc1"}
+
+
+def test_conflicts_name_both_sides():
+    with pytest.raises(Unsatisfiable, match="a 1 conflicts with b 1"):
+        chosen(["a=1; Provides: v; Conflicts: v", "b=1; Provides: v"], "a", "b")
+    with pytest.raises(Unsatisfiable, match=r"a 1 needs c \(<< 2\); Debian has 2"):
+        chosen(["a=1; Depends: c (<< 2)", "c=2"], "a")
+
+
+@pytest.fixture
+def snapshots(mirror, tmp_path):
+    """The variables for a host with no apt configuration, and the snapshot service's layout over the real archive."""
+    real = {archive: host_mirrors(archive) for archive in ("debian", "debian-security")}
+    if not all(real.values()):
+        missing("this host has no Debian mirror to copy from")
+
+    def copy(path):
+        found = re.fullmatch(r"/(debian|debian-security)/\d{8}T\d{6}Z/(.*)", path)
+        reply = found and httpx.get(f"{real[found[1]][0]}/{found[2]}", follow_redirects=True, timeout=60)
+        return reply.content if reply and reply.is_success else None
+
+    mirror.fallback = copy
+    (tmp_path / "apt.conf").write_text(f'Dir::Etc "{tmp_path}";')
+    return {"APT_CONFIG": tmp_path / "apt.conf", "ENVGEN_DEBIAN_SNAPSHOTS": mirror.url}
+
+
+def test_a_host_with_no_mirror_uses_the_snapshot_at_the_locks_time(snapshots, mirror, tmp_path, monkeypatch):
+    path = small_profile(tmp_path, "apt: [ed]")
+    envgen("lock", path, env=snapshots)
+    entry, stamp = current_entry(load_profile(path)), current_entry(load_profile(SMALL)).debian_snapshot
+    assert f"/debian-security/{stamp}/dists/bookworm-security/InRelease" in dict(mirror.requests)
+    for name, value in snapshots.items():
+        monkeypatch.setenv(name, str(value))
+    (ed,) = entry.select("apt", "image")
+    fetcher = Fetcher(load_profile(path), Store(tmp_path / "store"))
+    assert fetcher.package(ed, entry.debian_snapshot).stat().st_size == ed.size
+    assert f"/debian/{stamp}/{ed.file}" in dict(mirror.requests)
+
+
+def test_an_index_with_a_broken_signature_is_refused(snapshots, mirror, tmp_path):
+    real = mirror.fallback
+    mirror.fallback = lambda path: (real(path) or b"").replace(b"Origin: Debian", b"Origin: Nobody") or None
+    assert "no valid signature" in envgen("lock", small_profile(tmp_path, "apt: [ed]"), env=snapshots, code=3).stderr
+
+
+def test_a_withdrawn_package_is_replaced_unless_locked(engine, tmp_path, mirror):
+    path, env = small_profile(tmp_path, "apt: [ed]"), {"ENVGEN_DEBIAN_SNAPSHOTS": mirror.url}
+    envgen("lock", path)
+    entry = current_entry(load_profile(path))
+    (ed,) = entry.select("apt", "image")
+    old = replace(ed, version="0.1-1", file="pool/main/e/ed/ed_0.1-1_amd64.deb", sha256="0" * 64)
+    stale = lock_text([replace(entry, packages=tuple(old if one == ed else one for one in entry.packages))])
+    path.with_suffix(".lock").write_text(stale)
+    assert "without --locked" in envgen("build", path, "--locked", env=env, code=3).stderr
+    assert path.with_suffix(".lock").read_text() == stale
+    assert f"~ apt ed 0.1-1 -> {ed.version}" in envgen("build", path, env=env).stderr
+    assert "GNU ed" in output_of(engine, load_profile(path).tag, "ed", "--version")
