@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from envgen.fetch import http
+from envgen.fetch import failures
 from envgen.fetch.download import Downloader
 from envgen.fetch.failures import DownloadError
 from envgen.fetch.http import Http
@@ -24,7 +24,7 @@ HASH = sha256(CONTENT)
 def pauses(monkeypatch):
     """The waits between tries, which are noted instead of spent."""
     noted = []
-    monkeypatch.setattr(http, "checkpoint", noted.append)
+    monkeypatch.setattr(failures, "checkpoint", noted.append)
     return noted
 
 
