@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -52,6 +53,16 @@ def program(name):
 def report_of(*args, **options):
     """Run a command with --json, and parse what it prints."""
     return json.loads(envgen(*args, "--json", **options).stdout)
+
+
+def tasks_in(stderr):
+    """The pieces of work that a command announced, in order."""
+    return re.findall(r"(?m)^\.\.\. (.*?)(?: \([\d.]+ .?B\))?$", stderr)
+
+
+def quoted_in(error):
+    """The lines of a step's output that an error shows."""
+    return re.findall(r"(?m)^  \| (.*)", error)
 
 
 def statuses(report):

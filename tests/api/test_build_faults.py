@@ -19,7 +19,7 @@ from envgen.lock.file import read_lock
 from envgen.profile import load_profile
 from envgen.store import Store
 from tests.servers import serving, sha256, wheel
-from tests.support import envgen, missing, program, report_of, small_profile
+from tests.support import envgen, missing, program, report_of, small_profile, tasks_in
 
 
 def start(*args, env=None):
@@ -113,8 +113,7 @@ def test_ctrl_c_leaves_nothing_and_the_next_run_resumes(engine, fresh, mirror):
         assert containers_of(engine, process) == []
         assert not [one for one in engine.api.containers(all=True) if "echo begun" in one["Command"]]
         assert engine.images.get(load_profile(path).tag).id == image
-    done = envgen("build", path)
-    assert "download" not in done.stderr and "run 1 step" not in done.stderr
+    assert tasks_in(envgen("build", path).stderr) == ["run 3 checks"]
 
 
 def test_four_builds_at_once_share_the_work(engine, fresh):

@@ -1,6 +1,7 @@
 """Podman through its Docker socket. The service has its own storage, and its own network and mount namespaces."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -48,7 +49,8 @@ def podman():
 
 def test_build_verify_and_run(podman, small):
     done = envgen("build", small, "--no-verify", env=podman | {"ENVGEN_VERBOSE": "1"})
-    assert "sending every layer" not in done.stderr
+    uploads = re.findall(r"sending (\d+) of (\d+) layers", done.stderr)
+    assert uploads and all(sent == total for sent, total in uploads)  # Podman refuses fewer, but only afterwards
     assert report_of("verify", small, env=podman)["verified"]
     script = "python -V; cat; echo warned >&2; exit 7"
     done = envgen("run", small, "--", "sh", "-c", script, env=podman, stdin="typed", code=7)

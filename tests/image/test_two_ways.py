@@ -3,11 +3,14 @@
 import functools
 import json
 import random
+import re
+import shlex
 import subprocess
 
 import pytest
 import yaml
 
+from envgen import render_profile
 from envgen.data.paths import TEMPLATES
 from envgen.profile import builtin_names, load_profile
 from tests.support import PREFIX, envgen, output_of, program, report_of, small_profile, statuses
@@ -87,7 +90,50 @@ def built(engine, tmp_path_factory):
         report = report_of("build", path, *flags, "--tag", f"{PREFIX}way{len(flags)}")
         return report, json.loads(output_of(engine, report["image"], "python", "-c", DESCRIBE))
 
+    build.profile = path
     return build
+
+
+def pins_in(recipe):
+    """The Debian, conda and pip packages that a Dockerfile or an Apptainer definition pins for the image."""
+    image = re.sub(
+        r"(?s)\n# ---- Compilers.*?(?=\n# ---- The image's packages)", "", recipe.rpartition("Bootstrap:")[2]
+    )
+    apt = "".join(re.findall(r"(?s)apt-get install(.*?)&&", image))
+    return {
+        "apt": {word for word in shlex.split(apt.replace("\\\n", "")) if "=" in word},
+        "conda": set(re.findall(r"(?m)^    '[\w-]+/(\S+?)\.(?:conda|tar\.bz2)#", image)),
+        "pip": set(re.findall(r"'([\w.-]+==\S+) --hash", image)),
+    }
+
+
+@pytest.mark.parametrize("format", ["dockerfile", "apptainer"])
+def test_render_pins_the_packages_that_the_verified_image_has(built, format):
+    report, inside = built()
+    text = render_profile(built.profile, format=format).text
+    pins = pins_in(text)
+    assert report["verified"]
+    assert pins["apt"] == {re.sub(r"(:\w+)?\t", "=", line, count=1) for line in inside["apt"].splitlines()}
+    assert pins["conda"] == {name.removesuffix(".json") for name in inside["conda"].split() if name != "history"}
+    # An sdist is built in a stage of its own.
+    assert pins["pip"] == {"six==1.16.0"} and "'docopt==0.6.2 --hash" in text
+    from_conda = {name.rsplit("-", 2)[0] for name in pins["conda"]}
+    from_pip = {line for line in inside["pip"].split() if line.partition("==")[0] not in from_conda}
+    assert from_pip == {"six==1.16.0", "docopt==0.6.2"}
+
+
+def test_the_final_stage_of_the_dockerfile_gives_what_was_verified(engine, built, tmp_path):
+    """The rest of it downloads every package again, and is built by the slow tests."""
+    report, inside = built()
+    packages = report_of("build", built.profile, "--target", "packages", "--tag", f"{PREFIX}way-packages")
+    dockerfile = render_profile(built.profile).write(tmp_path)
+    final = dockerfile.read_text(encoding="utf-8").partition("\nFROM packages AS final\n")[2]
+    dockerfile.write_text(f"FROM {packages['tag']}\n{final}", encoding="utf-8")
+    image, _ = engine.images.build(path=str(tmp_path), tag=f"{PREFIX}way-final", rm=True, network_mode="none")
+    assert json.loads(output_of(engine, image.id, "python", "-c", DESCRIBE)) == inside
+    ours = engine.images.get(report["image"]).attrs["Config"]
+    for key in ("User", "Cmd", "WorkingDir", "Entrypoint"):
+        assert image.attrs["Config"][key] == ours[key], key
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import tarfile
 import pytest
 
 from tests.profiles.sources.standins import LOCAL_GIT, add_submodule, commit, git
-from tests.support import envgen, output_of, report_of, small_profile
+from tests.support import envgen, output_of, quoted_in, report_of, small_profile
 
 pytestmark = pytest.mark.engine
 
@@ -144,8 +144,7 @@ def test_a_failing_step_is_named_with_its_last_lines(engine, tmp_path, profile_o
     said = envgen("build", profile, "--set", f"tool={tmp_path / 'tool.run'}", code=4).stderr
     error = said[said.index("the step failed") :]
     assert "(exit code 7): RUN ./tool.run | cat" in error
-    assert "line 100." in error
-    assert "line 1." not in error
+    assert quoted_in(error) == [f"line {number}." for number in range(81, 101)]
     assert not engine.images.list(f"envgen/{profile.stem}")
 
 

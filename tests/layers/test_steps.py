@@ -6,7 +6,7 @@ import pytest
 
 from envgen.profile import load_profile
 from tests.servers import sdist, wheel
-from tests.support import PREFIX, envgen, output_of, report_of, small_profile
+from tests.support import PREFIX, envgen, output_of, quoted_in, report_of, small_profile, tasks_in
 
 pytestmark = pytest.mark.engine
 
@@ -15,7 +15,7 @@ def test_a_failed_step_is_shown_with_its_last_lines_its_cause_and_its_log(tmp_pa
     path = small_profile(tmp_path, "run: ['ls /sys/class/net; seq 100; python -c \"import yaml\"']")
     said = envgen("build", path, code=4).stderr
     assert all(part in said for part in ("RUN ls /sys/class/net", "| 100\n", "No module named 'yaml'", "likely cause"))
-    assert "| 50\n" not in said
+    assert len(quoted_in(said)) == 20
     with open(said.split("full log: ")[1].strip()) as log:
         lines = log.read().splitlines()
     assert "50" in lines and "lo" in lines and "eth0" not in lines
@@ -31,9 +31,10 @@ def test_an_sdist_is_built_once_with_the_images_python(engine, tmp_path, mirror)
     name, content = sdist("a", "1", setup + "setuptools.setup(name='a', version='1', py_modules=['a'])")
     mirror.files[f"/{name}"] = content
     path = small_profile(tmp_path, f"pip: ['{mirror.url}/{name}']")
-    assert "build a wheel of a 1" in envgen("build", path).stderr
+    first = tasks_in(envgen("build", path).stderr)
     path.write_text(path.read_text().replace("pip: [", "pip: [tomli, "))
-    assert "build a wheel" not in envgen("build", path).stderr
+    second = tasks_in(envgen("build", path).stderr)
+    assert [*first, *second].count("build a wheel of a 1") == 1
     assert output_of(engine, load_profile(path).tag, "python", "-c", "import a, tomli") == "3.7.5\n"
 
 

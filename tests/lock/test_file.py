@@ -1,11 +1,18 @@
 """Lock files."""
 
+import json
+import subprocess
+import sys
+from typing import Annotated
+
 import pytest
+from msgspec.structs import asdict
 
 from envgen.data.paths import PROFILES
 from envgen.errors import InputError
+from envgen.lock.entry import Entry, Package, Since
 from envgen.lock.file import current_entry, read_lock
-from envgen.lock.format import lock_text
+from envgen.lock.format import lock_text, parse_lock
 from envgen.profile import load_profile
 from tests.support import SMALL, envgen, small_profile
 
@@ -32,16 +39,47 @@ def test_a_lock_saved_on_windows_is_the_same(tmp_path):
     [
         (TEXT[:500], "not an envgen lock"),
         (TEXT.replace('  "entries"', '<<<<<<< HEAD\n  "entries"'), "a.lock:3: holds an unfinished merge"),
-        (TEXT.replace('"format": 1', '"format": 2'), "upgrade envgen"),
+        (TEXT.replace('"format": 1', '"format": 2, "channels": []'), "lock format 2.*\n.*upgrade envgen"),
+        (TEXT.replace('"format": 1', '"format": 1,\n"note": ""'), "a.lock:3: has the key 'note'"),
+        (TEXT.replace('"route":', '"Route": "x",\n"route":'), "a.lock:5: has the key 'Route'"),
+        (TEXT.replace('"name": "six"', '"name": "six", "channel": "x"'), "has the key 'channel'"),
         (TEXT.replace('"file": "six-', '"file": "x/../../six-'), "not an envgen lock"),
         (TEXT.replace('"version": "1.16.0"', '"version": "1; rm x"'), "not an envgen lock"),
     ],
-    ids=["cut", "merge", "newer", "path", "shell"],
+    ids=["cut", "merge", "newer", "unknown at the top", "unknown in an entry", "unknown in a package", "path", "shell"],
 )
 def test_a_bad_lock_is_named(tmp_path, text, said):
     (tmp_path / "a.lock").write_text(text)
     with pytest.raises(InputError, match=said):
         read_lock(tmp_path / "a.lock")
+
+
+class LaterPackage(Package, frozen=True, kw_only=True):
+    mirror: Annotated[str, Since(2)] = ""
+
+
+class LaterEntry(Entry, frozen=True, kw_only=True):
+    models: Annotated[dict[str, str], Since(3)] = {}
+
+
+def test_a_lock_is_written_in_the_lowest_format_that_holds_it():
+    (entry,) = parse_lock(TEXT, "small.lock").entries
+
+    def text_with(mirror="", models=None):
+        packages = tuple(LaterPackage(**asdict(package), mirror=mirror) for package in entry.packages)
+        return lock_text([LaterEntry(**asdict(entry) | {"packages": packages}, models=models or {})])
+
+    assert text_with() == TEXT
+    assert json.loads(text_with(mirror="ours"))["format"] == 2
+    assert json.loads(text_with(mirror="ours", models={"a": "b"}))["format"] == 3
+
+
+def test_reading_a_lock_imports_no_resolver_and_no_engine():
+    code = f"""import sys, pathlib, envgen.lock.file as file
+file.read_lock(pathlib.Path({str(SMALL.with_suffix(".lock"))!r}))
+print(*{{name.split(".")[name.startswith("envgen.")] for name in sys.modules}})"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert loaded & {"lock", "resolve", "engine", "fetch", "docker", "httpx", "rattler"} == {"lock"}
 
 
 def test_a_changed_builtin_lock_goes_to_the_working_directory_and_is_found_there(tmp_path):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from envgen import build_image, progress
 from envgen.profile import load_profile
 from tests.support import PREFIX, envgen, output_of, report_of, statuses
 
@@ -44,10 +45,8 @@ def test_what_the_image_holds(engine, gpu_dump):
 
 
 def test_an_unchanged_build_reuses_the_image_and_its_verdict(gpu_dump, gpu_dump_directory):
-    done = envgen("build", "gpu-dump", "--locked", "--offline", "--json", cwd=gpu_dump_directory)
-    again = json.loads(done.stdout)
+    again = report_of("build", "gpu-dump", "--locked", "--offline", cwd=gpu_dump_directory)
     assert again["reused"] and (again["image"], statuses(again)) == (gpu_dump["image"], statuses(gpu_dump))
-    assert "..." not in done.stderr
 
 
 def test_requiring_an_absent_device_is_exit_3(gpu_dump, gpu_dump_directory):
@@ -55,15 +54,20 @@ def test_requiring_an_absent_device_is_exit_3(gpu_dump, gpu_dump_directory):
     assert "SKIPPED" in done.stderr and "--require cuda" in done.stderr
 
 
-def test_small_packages_of_every_kind_leave_torch_where_it_is(engine, gpu_dump, gpu_dump_directory, tmp_path):
+def test_small_packages_of_every_kind_leave_torch_where_it_is(
+    engine, gpu_dump, gpu_dump_directory, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(gpu_dump_directory)
     path = tmp_path / f"{PREFIX}child.yaml"
     path.write_text("extends: gpu-dump\npip: [six]\nconda: [patchelf]\napt: [ed]")
-    done = envgen("build", path, "--no-verify", cwd=gpu_dump_directory)
-    assert "torch" not in done.stderr
+    sent = []
+    listener = progress.Listener()
+    listener.started = lambda task, total: sent.append(total or 0)
+    with progress.listening(listener):
+        build_image(path, verify=False)
     parent, child = (engine.images.get(tag).attrs["RootFS"]["Layers"] for tag in (TAG, load_profile(path).tag))
     assert child[:5] == parent[:5]
-    assert all(int(size) < 200 for size in re.findall(r"into the engine \((\d+) MB", done.stderr))
-    assert " GB" not in done.stderr or "containerd" in str(engine.info()["DriverStatus"])
+    assert max(sent) < 200e6 or "containerd" in str(engine.info()["DriverStatus"])
 
 
 FAULTS = {

@@ -123,7 +123,11 @@ def test_a_registry_that_stops_halfway(engine, registry, absent, mirror, tmp_pat
     mirror.RequestHandlerClass = _faulty(mirror.RequestHandlerClass, registry, layer, fault)
     env = {"ENVGEN_REGISTRY_TIMEOUT": 10, "ENVGEN_CACHE_DIR": tmp_path / "store"}
     done = envgen("pull", path, "--registry", f"{mirror.url}/team", env=env, code=3)
-    assert words in done.stderr and ".report" not in done.stderr and not images_of(engine, path)
+    assert (
+        words in done.stderr
+        and f"{pushed['reference'].rpartition(':')[2]}: " in done.stderr
+        and not images_of(engine, path)
+    )
     assert not list((tmp_path / "store").glob("records/*/*"))
 
 

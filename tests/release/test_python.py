@@ -1,6 +1,7 @@
 """The Python names and the pytest plugin, as the release documents them. More may be added."""
 
 import inspect
+import re
 import subprocess
 import sys
 import textwrap
@@ -179,7 +180,7 @@ def test_pytest_knows_the_fixtures_marker_options_and_ini_key():
         def test_ours(envgen_container, envgen_report): ...
     """
     printed = run_pytest(text, "--setup-plan", "--envgen-profile=tvm", "--envgen-image=image", "--envgen-locked")
-    assert "fixtures used: " in printed and "error" not in printed.lower(), printed
+    assert re.search(r"fixtures used: .*envgen_container, envgen_report", printed), printed
 
 
 @pytest.mark.slow

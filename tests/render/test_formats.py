@@ -26,6 +26,7 @@ def test_json_names_exactly_the_files_that_are_written(tmp_path):
     assert result["locked"] and result["text"] == (tmp_path / result["path"]).read_text()
     named = [tmp_path / "out" / name for name in result["files"]]
     written = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert tmp_path / "out/Dockerfile" in written
     assert all(map(Path.exists, named)) and all(any(map(path.is_relative_to, named)) for path in written)
 
 

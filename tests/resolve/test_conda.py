@@ -22,7 +22,8 @@ def test_a_new_package_leaves_the_others_and_pip_uses_condas(tmp_path):
     before = versions(small_profile(tmp_path))
     after = versions(small_profile(tmp_path, "conda: [six=1.16.0]"))
     assert {key: before[key] for key in before.keys() - after.keys()} == {("pip", "six"): "1.16.0"}
-    assert all(after[key] == before[key] for key in before.keys() & after.keys())
+    del before["pip", "six"]
+    assert before.items() < after.items() and before["conda", "python"] == "3.7.5"
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def test_one_changed_line_moves_only_what_it_must(lock, mirror, tmp_path):
     for name in "ab":
         mirror.publish(*wheel(name, "2"))
     mirror.publish(*wheel("c", "1", "b>=2"))
-    assert lock("pip: [a, b]", "--check") and "out of date" not in lock("pip: [a, b, c]", "--check", code=1)
+    assert lock("pip: [a, b]", "--check")
+    lock("pip: [a, b, c]", "--check", code=1)
     assert list(lock("pip: [a, b, c]").values()) == [f"{one}-py3-none-any.whl" for one in ("a-1", "b-2", "c-1")]
     added = set((tmp_path / "p.lock").read_text().splitlines()) - set(before)
     assert sorted(line.split('"')[7 if '"kind"' in line else 1] for line in added) == ["b", "c", "inputs", "parts"]

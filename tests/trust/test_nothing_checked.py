@@ -46,4 +46,6 @@ def test_t16_a_card_that_is_too_new_skips_the_cuda_checks_and_says_so(tmp_path):
     assert all(words in done.stderr for words in ("SKIPPED", "A100", "too new", "gpu-dump-modern"))
     assert "too new" in envgen("verify", path, "--python", sys.executable, "--require", "cuda", env=env, code=3).stderr
     older = with_card(tmp_path, "Tesla V100", "7.0")
-    assert "too new" not in envgen("verify", path, "--python", sys.executable, env=env | older, code=None).stderr
+    report = report_of("verify", path, "--python", sys.executable, env=env | older, code=None)
+    (row,) = (row for row in report["checks"] if row["name"] == "gpu")
+    assert row["status"] == "failed" or row["reason"].startswith("no NVIDIA GPU on this machine")

@@ -106,7 +106,7 @@ def test_t10_a_marker_in_every_credential_is_found_nowhere(engine, tmp_path, mir
         mirror.files.clear()
         run("lock", "--upgrade", code=None)
 
-    assert report["verified"] and all(source["sha256"] for source in lock_entry(path)["sources"])
+    assert report["verified"] and {len(source["sha256"]) for source in lock_entry(path)["sources"]} == {64}
     assert "404" in said[-1] and MARKER not in "".join(said)
     image = engine.images.get(report["image"])
     assert MARKER not in str([image.attrs, image.history()])

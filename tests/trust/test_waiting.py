@@ -2,13 +2,14 @@
 
 import io
 import json
+import os
 import tarfile
 import threading
 
 import pytest
 
 from tests.servers import sha256, wheel
-from tests.support import PREFIX, envgen, small_profile
+from tests.support import PREFIX, envgen, small_profile, tasks_in
 from tests.trust.processes import PATIENCE, Running, needs_proc, until
 
 WINDOWS = "platform: windows/amd64\nbase: example.org/windows:1\nbuilds: {a: {steps: [make], wheels: a.whl}}\n"
@@ -32,7 +33,8 @@ def test_t14_waiting_for_another_process_is_said_once(tmp_path, mirror):
             answer.set()
             assert (first.process.wait(PATIENCE), second.process.wait(PATIENCE)) == (0, 0)
     assert second.said.count("waiting for") == 1 and "downloading a" in second.said
-    assert "(process" not in second.said or f"(process {first.process.pid})" in second.said
+    if os.path.exists("/proc/locks"):
+        assert f"(process {first.process.pid})" in second.said
 
 
 @needs_proc
@@ -81,4 +83,5 @@ def test_t14_package_layers_count_too(engine, tmp_path):
     (tmp_path / name).write_bytes(content)
     steps = json.dumps([f"touch /{number}" for number in range(120)])
     said = envgen("build", small_profile(tmp_path, f"pip: [{name}]\nrun: {steps}"), code=2, timeout=PATIENCE).stderr
-    assert "126 layers" in said and "4 for packages" in said and "unpack" not in said
+    assert "126 layers" in said and "4 for packages" in said
+    assert tasks_in(said) == ["resolve pip packages"]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import zipfile
@@ -40,7 +41,7 @@ def locked_and_rendered(name, directory, *options, env=None):
     envgen("lock", name, *options, env=LOCAL_GIT | (env or {}))
     (entry,) = [entry for entry in read_lock(directory / f"{name}.lock").entries if entry.platform in options]
     (directory / "Dockerfile").write_text(text := envgen("render", name, *options).stdout)
-    assert all(package.sha256 in text for package in entry.select("pip"))
+    assert set(re.findall(r"--hash=sha256:(\w+)", text)) == {package.sha256 for package in entry.select("pip")} != set()
     subprocess.run([program("hadolint"), "Dockerfile"], check=True)
     assert {package.file.rpartition("_")[2] for package in entry.select("apt")} == {
         f"{entry.platform[6:]}.deb",

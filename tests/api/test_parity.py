@@ -1,0 +1,87 @@
+"""Whatever a command can do, its function in the API can."""
+
+import inspect
+
+import pytest
+import typer.main
+
+import envgen
+from envgen.api.build import BuildOptions
+from envgen.cli.app import make_app
+from envgen.verify.report import CheckResult, make_report
+
+FUNCTIONS = {
+    "list": envgen.builtin_names,
+    "show": envgen.show_profile,
+    "schema": envgen.make_schema,
+    "init": envgen.create_profile,
+    "lock": envgen.lock_profile,
+    "render": envgen.render_profile,
+    "build": envgen.build_image,
+    "verify": envgen.verify_profile,
+    "run": envgen.run_command,
+    "push": envgen.push_image,
+    "pull": envgen.pull_image,
+    "bundle create": envgen.create_bundle,
+    "bundle load": envgen.load_bundle,
+    "sbom": envgen.make_sbom,
+    "ci": envgen.WorkflowOptions,
+    "doctor": envgen.examine_machine,
+    "explain": envgen.explain_file,
+    "diff": envgen.diff_packages,
+    "bisect": envgen.bisect_profile,
+    "dump config": envgen.configure_dump,
+    "dump check": envgen.check_dump_config,
+    "dump ls": envgen.list_dump,
+    "dump export": envgen.export_dump,
+    "dump compare": envgen.compare_dumps,
+    "cache info": envgen.cache_info,
+    "cache prune": envgen.prune_cache,
+}
+LOADING_AND_PRINTING = {"profile", "profiles", "route", "sets", "base", "platform", "trust", "json", "as_json"}
+RENAMED = {"device_id": "devices", "log": "path", "op": "ops", "model": "models", "graph": "graphs", "mark": "marks"}
+ELSEWHERE = {
+    "lock": {"check"},  # check_lock
+    "render": {"output", "force"},  # Rendering.write
+    "build": {"require"},  # Report.require
+    "pull": {"require"},
+    "ci": {"output", "check"},  # Workflow.write and is_written
+    "diff": {"routes", "sets_b"},  # Side
+    "dump compare": {"everything"},  # how many rows are printed
+}
+
+
+def commands(group, prefix=""):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{name} ")
+        else:
+            yield prefix + name, command
+
+
+COMMANDS = dict(commands(typer.main.get_command(make_app())))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_flag_is_a_parameter(name):
+    flags = {parameter.name for parameter in COMMANDS[name].params} - LOADING_AND_PRINTING - ELSEWHERE.get(name, set())
+    parameters = set(inspect.signature(FUNCTIONS[name]).parameters)
+    spellings = {flag: {flag, flag.removeprefix("no_"), RENAMED.get(flag)} for flag in flags}
+    assert [flag for flag in flags if not spellings[flag] & parameters] == []
+
+
+def test_build_image_takes_every_option():
+    assert list(inspect.signature(envgen.build_image).parameters) == ["profile", *BuildOptions.__struct_fields__]
+
+
+def test_a_report_can_require_a_device():
+    rows = [
+        CheckResult(name="a", device="cuda", status="passed"),
+        CheckResult(name="a", device="npu", status="skipped"),
+    ]
+    report = make_report("p", None, rows)
+    report.require("CUDA")
+    with pytest.raises(envgen.MachineError, match="--require npu"):
+        report.require("cuda", "npu")
+    with pytest.raises(envgen.InputError, match="did you mean cuda"):
+        report.require("cdua")
