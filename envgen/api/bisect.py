@@ -40,12 +40,16 @@ Result = Report | InputError | BuildError
 
 
 class Trial(Struct, frozen=True):
+    """One version or date that was tried."""
+
     value: str
     status: Status
     reason: str = ""
 
 
 class Bisection(Struct, frozen=True, kw_only=True):
+    """What `bisect` found."""
+
     profile: str
     package: str | None
     """None for a search over dates."""
@@ -61,14 +65,17 @@ class Bisection(Struct, frozen=True, kw_only=True):
 
 def search(count: int, judge: Callable[[int], Status]) -> tuple[int, int]:
     """The last good and first bad of `count` candidates, of which the first is good and the last bad."""
-    good, bad, skipped = 0, count - 1, set[int]()
+    good = 0
+    bad = count - 1
+    skipped: set[int] = set()
     while True:
         # What cannot be built comes in runs, so take the middle of the longest stretch that has not been tried.
         edges = sorted({good, bad, *(number for number in skipped if good < number < bad)})
         low, high = max(pairwise(edges), key=lambda pair: pair[1] - pair[0])
         if high - low < 2:
             return good, bad
-        match judge(number := (low + high) // 2):
+        number = (low + high) // 2
+        match judge(number):
             case "good":
                 good = number
             case "bad":
@@ -146,7 +153,10 @@ class _Trials:
     """Builds and verifies one variant of the profile after another."""
 
     def __init__(self, variant: Callable[[str], Profile], subject: str, devices: DeviceChoice, store: Store) -> None:
-        self._variant, self._subject, self._devices, self._store = variant, subject, devices, store
+        self._variant = variant
+        self._subject = subject
+        self._devices = devices
+        self._store = store
         self._results: dict[tuple[Package, ...], Result] = {}
         self._made: list[str] = []
         self.entries: dict[str, Entry] = {}
@@ -183,7 +193,8 @@ class _Trials:
         supervise(work, engine)
 
     def _end(self, value: str, flag: str) -> Report:
-        if isinstance(result := self._try(value), Report):
+        result = self._try(value)
+        if isinstance(result, Report):
             return result
         result.cause = f"{flag} {value} cannot be tested: {result.cause}"
         raise result

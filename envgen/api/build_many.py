@@ -15,6 +15,8 @@ from envgen.verify.report import Report
 
 
 class Outcome(NamedTuple):
+    """How the build of one profile ended."""
+
     profile: str
     result: Report | EnvgenError
     """The verdict, or whatever kept the profile from getting one."""

@@ -30,7 +30,9 @@ def create_bundle(
     from envgen.engine.bases import BaseReader
     from envgen.engine.client import Engine
 
-    store, engine, path = Store(), Engine(), Path(output)
+    store = Store()
+    engine = Engine()
+    path = Path(output)
     loaded = trusted_profile(profile, store)
     if not loaded.runs_on.is_linux:
         raise InputError("a Windows image downloads inside its build, so it cannot be bundled", where=loaded.path)

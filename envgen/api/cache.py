@@ -18,11 +18,15 @@ from envgen.tasks.supervisor import supervise
 
 
 class Usage(Struct, frozen=True):
+    """How many files, and their bytes."""
+
     count: int = 0
     size: int = 0
 
 
 class CachedImage(Struct, frozen=True):
+    """An image of envgen's in the engine."""
+
     id: str
     tags: tuple[str, ...]
     size: int
@@ -30,6 +34,8 @@ class CachedImage(Struct, frozen=True):
 
 
 class CacheInfo(Struct, frozen=True, kw_only=True):
+    """What `cache info` prints."""
+
     store: str
     size: int
     parts: dict[str, Usage]
@@ -40,6 +46,8 @@ class CacheInfo(Struct, frozen=True, kw_only=True):
 
 
 class Pruned(Struct, frozen=True, kw_only=True):
+    """What `cache prune` removed, or would remove."""
+
     dry_run: bool
     freed: int
     """Bytes in the store. The engine does not say what removing an image frees."""

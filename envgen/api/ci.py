@@ -105,7 +105,8 @@ def _is_locked(profile: Profile) -> bool:
 
 def _in_repository(profile: Profile) -> str:
     """The profile's path from the top of the checkout, where the workflow's steps run."""
-    here, path = Path.cwd().resolve(), Path(profile.path).parent.resolve() / Path(profile.path).name
+    here = Path.cwd().resolve()
+    path = Path(profile.path).parent.resolve() / Path(profile.path).name
     top = next((directory for directory in (here, *here.parents) if (directory / ".git").exists()), here)
     if not path.is_relative_to(top):
         raise InputError(

@@ -25,6 +25,8 @@ from envgen.verify.devices import device_access
 
 @dataclass(frozen=True)
 class Completed:
+    """How a command in a container ended."""
+
     exit_code: int
     stdout: str
     stderr: str
@@ -120,7 +122,8 @@ def open_container(
         with engine.explaining():
             engine.remove_abandoned_containers()
             identity = image_to_run(loaded, image, store, engine)
-            access, mounts = device_access(loaded, devices, engine), profile_mounts(loaded)
+            access = device_access(loaded, devices, engine)
+            mounts = profile_mounts(loaded)
             running = start_idle(engine, identity, access, mounts, life=life, directory=layout.WORKSPACE)
         yield Container(running, engine)
 

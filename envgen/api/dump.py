@@ -89,7 +89,9 @@ def compare_dumps(
     from envgen.dump.marks import parse_marks
     from envgen.dump.workers import default_jobs
 
-    first, second, parsed = Path(actual), Path(expected), parse_marks(marks, atol)
+    first = Path(actual)
+    second = Path(expected)
+    parsed = parse_marks(marks, atol)
     report.check_targets([Path(path) for path in (csv, html) if path], (first, second))
     with compare(
         first, second, parsed, min_paired=min_paired, strides=strides, jobs=jobs or default_jobs()

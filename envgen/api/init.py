@@ -25,6 +25,8 @@ _SUFFIXES = (".yaml", ".yml")
 
 
 class Created(Struct, frozen=True):
+    """The profile that `init` wrote, and what of the dependency file it could not keep."""
+
     path: str
     python: str
     not_kept: tuple[Note, ...]

@@ -25,6 +25,8 @@ from envgen.verify.verdict import verdict
 
 
 class Pulled(Struct, frozen=True, kw_only=True):
+    """The image that `pull` fetched."""
+
     report: Report
     """The verdict on this machine."""
     reference: str
@@ -49,7 +51,8 @@ def pull_image(
     def work() -> Pulled:
         store.block_pruning()
         engine.remove_abandoned_containers()
-        entry, builds = _known_entry(loaded, store, locked), Builds(loaded, store, engine)
+        entry = _known_entry(loaded, store, locked)
+        builds = Builds(loaded, store, engine)
         with local_files(loaded, store) as files, matching_image(loaded, entry, files, source, store, engine) as match:
             if verify:
                 report = verdict(loaded, match.image, store, engine, devices, reuse=False)

@@ -25,6 +25,8 @@ from envgen.verify.verdict import verdict
 
 
 class Pushed(Struct, frozen=True, kw_only=True):
+    """The image that `push` published."""
+
     report: Report
     reference: str | None = None
     """The image's name in the registry. None if it failed a check, and so was not pushed."""

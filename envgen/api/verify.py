@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 
 
 class Verification(NamedTuple):
+    """The result of `verify`. It has succeeded if the report is `ok` and there are no errors."""
+
     report: Report
     errors: list[MachineError]
     """Of checks that had to run and did not."""
@@ -61,7 +63,9 @@ def verify_profile(
     """
     if image is not None and python is not None:
         raise InputError("--image and --python are two different things to check", fix="give one of them")
-    require, files, loaded = known_devices(require), _report_files(junit, html), as_profile(profile)
+    require = known_devices(require)
+    files = _report_files(junit, html)
+    loaded = as_profile(profile)
     for path in filter(None, (files.junit, files.html)):
         refuse_inputs(path, [loaded], [os.fspath(python)] if python else [])
     try:

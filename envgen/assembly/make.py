@@ -26,6 +26,8 @@ _MOST_REPAIRS = 100
 
 
 class Made(NamedTuple):
+    """An image that has just been made."""
+
     image: str
     """Its ID. It is untagged and unverified."""
     key: str

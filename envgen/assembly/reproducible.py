@@ -42,7 +42,8 @@ def _files(layer: Layer | None, store: Store) -> dict[str, tuple[object, ...]]:
     if layer:
         with tarfile.open(store.trusted(layer.sha256), encoding="utf-8", errors="replace") as tar:
             for info in tar:
-                digest, content = hashlib.sha256(), tar.extractfile(info) if info.isreg() else None
+                digest = hashlib.sha256()
+                content = tar.extractfile(info) if info.isreg() else None
                 while content and (chunk := content.read(CHUNK)):
                     digest.update(chunk)
                 found[info.name] = (info.type, digest.digest(), info.linkname, info.mode, (info.uid, info.gid))

@@ -26,6 +26,8 @@ from envgen.tasks.threads import gather, spawn
 
 
 class CreatedBundle(Struct, frozen=True, kw_only=True):
+    """What `bundle create` wrote."""
+
     profile: str
     bundle: str
     size: int

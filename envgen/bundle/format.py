@@ -8,7 +8,7 @@ import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated, cast
+from typing import Annotated, BinaryIO
 
 import msgspec
 from msgspec import Meta, Struct
@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 from envgen import progress
 from envgen.errors import InputError
 from envgen.files.archives import TarEntry, TarWriter, reading, regular, tar_entries
-from envgen.files.hashing import CHUNK
+from envgen.files.hashing import CHUNK, HashingWriter
 from envgen.files.writing import atomic_open
 from envgen.lock.entry import Entry, Sha256
 from envgen.profile.keys import Profile
@@ -24,7 +24,10 @@ from envgen.store.records import StoredImage
 from envgen.tasks.stopping import checkpoint
 
 FORMAT = 1
-MANIFEST, WORK, BLOBS, CHECKSUM = "bundle.json", "work", "blobs", "checksum"
+MANIFEST = "bundle.json"
+WORK = "work"
+BLOBS = "blobs"
+CHECKSUM = "checksum"
 AGAIN = "copy it again, or make a new one with `envgen bundle create`"
 
 _LARGEST_MANIFEST = 10_000_000
@@ -36,6 +39,8 @@ class _Header(Struct):
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
+    """bundle.json. This is a stored format."""
+
     format: int = FORMAT
     name: Annotated[str, Meta(pattern=r"\A[^/\\\x00-\x1f]+\Z")]
     trees: dict[str, Sha256] = {}
@@ -57,34 +62,34 @@ def stored_inputs(profile: Profile, entry: Entry, manifest: Manifest) -> list[st
     return sorted(set(hashes))
 
 
-class _Summed:
-    def __init__(self, stream: IO[bytes], advance: Callable[[int], None]) -> None:
-        self._stream, self._advance, self._size, self.digest = stream, advance, 0, hashlib.sha256()
+class _Output(HashingWriter):
+    """The bundle's file, which keeps the checksum and reports progress."""
+
+    def __init__(self, stream: BinaryIO, advance: Callable[[int], None]) -> None:
+        super().__init__(stream)
+        self._advance = advance
 
     def write(self, data: bytes) -> int:
-        checkpoint()
-        self.digest.update(data)
-        self._size += len(data)
-        self._advance(self._size)
-        return self._stream.write(data)
-
-    def tell(self) -> int:
-        return self._size
+        written = super().write(data)
+        self._advance(self.size)
+        return written
 
 
 def _trailer(sha256: str) -> bytes:
     """The last member, which holds the hash of every byte before it."""
-    return regular(CHECKSUM, 65).tobuf() + f"{sha256}\n".encode().ljust(_TRAILER - 512, b"\0")
+    content = f"{sha256}\n".encode()
+    return (regular(CHECKSUM, len(content)).tobuf() + content).ljust(_TRAILER, b"\0")
 
 
 @contextmanager
 def writing(path: Path, manifest: Manifest, size: int = 0) -> Iterator[TarWriter]:
     """Write a bundle, whole or not at all. `size` is roughly how large it will be."""
     with progress.task(f"write {path}", total=size) as advance, atomic_open(path) as stream:
-        tar = TarWriter(cast("IO[bytes]", summed := _Summed(stream, advance)))
+        output = _Output(stream, advance)
+        tar = TarWriter(output)
         tar.add_bytes(MANIFEST, msgspec.json.encode(manifest))
         yield tar
-        stream.write(_trailer(summed.digest.hexdigest()))
+        stream.write(_trailer(output.sha256))
 
 
 def members(path: Path) -> Iterator[TarEntry]:

@@ -12,6 +12,8 @@ from envgen.errors import InputError, did_you_mean
 
 
 class DeviceKind(Struct, frozen=True, forbid_unknown_fields=True):
+    """One entry of devices.yaml."""
+
     title: str
     signs: tuple[str, ...]
     """The device is there if one of these files is."""

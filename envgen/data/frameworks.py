@@ -10,6 +10,8 @@ from envgen.data.tables import load_table
 
 
 class Framework(Struct, frozen=True, forbid_unknown_fields=True):
+    """One entry of frameworks.yaml."""
+
     module: str
     """The module that the probe imports. `import` checks of it share the probe's process."""
     devices: tuple[str, ...]

@@ -98,7 +98,9 @@ class Transcript:
         self.lines.flush()
         if self._raw:
             self._raw.close()
-        self._container, self._raw, self._menders = "", None, {}
+        self._container = ""
+        self._raw = None
+        self._menders = {}
 
     def _is_next(self, number: int, total: int) -> bool:
         """Podman does not say when a container starts, so there the numbers are all that there is to go by."""

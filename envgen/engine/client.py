@@ -49,6 +49,8 @@ def connect(timeout: float | None, version: str | None = None) -> docker.DockerC
 
 
 class _Connections(NamedTuple):
+    """Two clients for the same engine. `brief` gives up on it after ENVGEN_ENGINE_TIMEOUT."""
+
     patient: docker.DockerClient
     """Its calls have no time limit: whoever supervises the work pings the engine while they last."""
     brief: docker.APIClient

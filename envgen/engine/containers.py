@@ -28,6 +28,8 @@ class Execution(NamedTuple):
 
 
 class Container:
+    """A container in the engine, running or not."""
+
     def __init__(self, engine: Engine, id: str) -> None:
         self.id = id
         self._engine = engine
@@ -102,9 +104,11 @@ class Container:
         return chunks
 
     def _exit_code(self, execution: str) -> int:
-        while (state := self._api.exec_inspect(execution))["Running"]:
+        while True:
+            state = self._api.exec_inspect(execution)
+            if not state["Running"]:
+                return int(state["ExitCode"])
             time.sleep(0.01)
-        return int(state["ExitCode"])
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 
 class EngineFacts(Struct, frozen=True, kw_only=True):
+    """The fields of `docker info` that envgen goes by."""
+
     id: str = ""
     version: str = ""
     system: str = "linux"

@@ -22,6 +22,8 @@ _ryuk_switch = threading.Lock()
 
 
 class IdleContainer(Container):
+    """A container whose own command only sleeps."""
+
     def __init__(self, engine: Engine, testcontainer: DockerContainer, access: Access) -> None:
         super().__init__(engine, testcontainer.get_container_id())
         self.testcontainer = testcontainer

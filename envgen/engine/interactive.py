@@ -19,6 +19,8 @@ from envgen.host.mounts import Mount
 
 
 class Invocation(Struct, frozen=True, kw_only=True):
+    """What to run, as whom, and with what of this machine's."""
+
     image: str
     command: Sequence[str]
     uid: int

@@ -65,7 +65,8 @@ class Mender:
     """Joins the pieces of one stream. A character that cannot be found becomes a single U+FFFD."""
 
     def __init__(self, raw: RawOutput, *, stderr: bool) -> None:
-        self._raw, self._stderr = raw, stderr
+        self._raw = raw
+        self._stderr = stderr
         self._before = ""
         self._held = 0  # lost bytes at the end of the text so far
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,10 @@ def new_owner() -> str:
 
 def is_dead(owner: str) -> bool:
     """Whether the owner was a process on this machine that has ended. Another machine's may be alive."""
-    host, pid, birth, *_ = [*owner.split(), "", "", ""]
-    return host == _host() and pid.isdecimal() and os.name == "posix" and _birth(int(pid)) != birth
+    found = re.match(r"(?P<host>\S+) (?P<pid>[0-9]+) (?P<birth>\S+)", owner)
+    if not found or found["host"] != _host() or os.name != "posix":
+        return False
+    return _birth(int(found["pid"])) != found["birth"]
 
 
 def _host() -> str:
@@ -28,11 +31,15 @@ def _host() -> str:
 
 
 def _birth(pid: int) -> str | None:
-    """When the process started, which tells it from a later one with the same number. None if it has ended."""
+    """When the process started, which tells it from a later one with the same number. None if it has ended.
+
+    It is in ticks since boot. psutil's `create_time` moves with the clock, and a live owner would then pass for dead.
+    """
     if os.path.isdir("/proc/self"):
         with suppress(OSError):
             fields = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")[2].split()
-            return None if fields[0] == "Z" else fields[19]
+            state, start_time = fields[0], fields[19]  # see proc_pid_stat(5)
+            return None if state == "Z" else start_time
     if os.name == "posix":
         try:
             os.kill(pid, 0)

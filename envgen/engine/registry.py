@@ -107,7 +107,8 @@ class Transport:
         with closing(self._client()) as api, progress.task(f"{verb} {label}", _total(reference)) as advance:
             try:
                 for event in events(start(api)):
-                    status, done = str(event.get("status", "")), (event.get("progressDetail") or {}).get("current")
+                    status = str(event.get("status", ""))
+                    done = (event.get("progressDetail") or {}).get("current")
                     if done and status in ("Pushing", "Downloading"):
                         moved[event.get("id", "")] = done
                         advance(sum(moved.values()))

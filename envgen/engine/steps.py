@@ -130,7 +130,9 @@ def build_dockerfile(
 
 def _failed_step(engine: Engine, transcript: Transcript, commands: Sequence[str], code: str) -> EnvgenError:
     """The step is shown as the user wrote it, if it is one of `commands`."""
-    step, fix, left = transcript.step, None, transcript.steps_left
+    step = transcript.step
+    fix = None
+    left = transcript.steps_left
     if left is not None and left < len(commands):
         command = commands[-1 - left].strip()
         step = "RUN " + command[:_LONGEST_STEP].replace("\n", "\n    ")

@@ -21,7 +21,9 @@ class Attachment:
     """Made before the container starts, so that none of its output is missed."""
 
     def __init__(self, engine: Engine, container: str, tty: bool) -> None:
-        self._api, self._container, self._tty = engine._api, container, tty
+        self._api = engine._api
+        self._container = container
+        self._tty = tty
         self._stream: Any = self._api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
 
     def wait(self) -> int:

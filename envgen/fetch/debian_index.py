@@ -22,6 +22,8 @@ _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {".xz": lzma.decompress, "
 
 
 class RepositoryIndex(NamedTuple):
+    """What one suite of a repository lists."""
+
     texts: list[str]
     """Of each Packages file."""
     released: datetime.datetime

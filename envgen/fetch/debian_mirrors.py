@@ -23,16 +23,22 @@ def host_mirrors(archive: str) -> list[str]:
     """The user's mirrors of `archive`, which is debian or debian-security."""
     if named := os.environ.get(MIRROR_VARIABLES[archive]):
         return [url.rstrip("/") for url in named.split()]
-    found = []
+    found: list[str] = []
     for repository in _host_repositories(_apt_directory()):
         suite = _DEBIAN_SUITE.fullmatch(repository.suite)
         security = bool(suite and suite[1] in ("-security", "/updates"))
         if suite and "main" in repository.components and security == (archive == "debian-security"):
-            listed = repository.url.removeprefix("mirror+file:")
-            urls = [listed] if listed == repository.url else re.findall(r"(?m)^(\w+://\S+)", _text(Path(listed)))
-            found += [url.rstrip("/") for url in urls if url.startswith(("http", "file:"))]
+            found += [url.rstrip("/") for url in _urls_of(repository) if url.startswith(("http", "file:"))]
     # A vendor's repository that passes the test above is rarely in a directory named as Debian's are.
-    return [url for url in dict.fromkeys(found) if "debian" in url.rpartition("/")[2]] or list(dict.fromkeys(found))
+    found = list(dict.fromkeys(found))
+    return [url for url in found if "debian" in url.rpartition("/")[2]] or found
+
+
+def _urls_of(repository: Repository) -> list[str]:
+    """A source may name a file that lists its mirrors."""
+    if not repository.url.startswith("mirror+file:"):
+        return [repository.url]
+    return re.findall(r"(?m)^(\w+://\S+)", _text(Path(repository.url.removeprefix("mirror+file:"))))
 
 
 def debian_mirrors(archive: str, timestamp: str | None) -> list[str]:

@@ -31,6 +31,8 @@ Place = str | Callable[[], str]
 
 
 class Downloader:
+    """Puts files in the store, a few at a time, and each only once however many ask for it."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
         self._slots = threading.Semaphore(PARALLEL)
@@ -88,7 +90,9 @@ class _Transfer:
     """One file's partial download, which outlives the process so that the next run can go on from it."""
 
     def __init__(self, path: Path, sha256: str | None, size: int) -> None:
-        self.path, self.sha256, self.size = path, sha256, size
+        self.path = path
+        self.sha256 = sha256
+        self.size = size
         self._furthest = 0
 
     def run(self, http: Http, url: str, advance: Callable[[int], None]) -> str:
@@ -136,4 +140,6 @@ class _Transfer:
         self.path.unlink()
         cause = f"wrong hash: expected sha256 {self.sha256}, got {found}"
         fix = "the server has other bytes than the lock; set another mirror, or lock again if you trust this one"
-        raise (Transient if start else DownloadError)(cause, where=url, fix=fix)
+        if start:  # the part that was there before may be the wrong one, so a whole download is worth a try
+            raise Transient(cause, where=url, fix=fix)
+        raise DownloadError(cause, where=url, fix=fix)

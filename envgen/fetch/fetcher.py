@@ -15,7 +15,7 @@ from envgen.fetch.download import Downloader, Place
 from envgen.fetch.failures import DownloadError, WithdrawnError
 from envgen.fetch.indexes import Index, Listings, ranked_indexes
 from envgen.fetch.settings import CondaSettings, Network, PipSettings, conda_settings, pip_settings
-from envgen.lock.channels import channel_url
+from envgen.lock.channels import DEFAULT_CHANNEL, channel_url
 from envgen.lock.entry import Kind, Package
 from envgen.lock.wheelhouse import local_directory
 from envgen.profile.keys import Profile
@@ -92,9 +92,10 @@ class Fetcher(Resource):
     def conda(self) -> CondaSettings:
         return conda_settings()
 
-    @cached_property
-    def conda_channels(self) -> list[str]:
-        return list(dict.fromkeys([*self.conda.mirrors, channel_url()]))
+    def channel_urls(self, channel: str) -> list[str]:
+        """Where a conda channel is: the user's mirrors of it, and then its own address."""
+        mirrors = self.conda.mirrors if channel == DEFAULT_CHANNEL else ()
+        return list(dict.fromkeys([*mirrors, channel_url(channel)]))
 
     @cached_property
     def _apt(self) -> Network:
@@ -142,7 +143,7 @@ class Fetcher(Resource):
 
     def _places(self, package: Package, snapshot: str | None, base: BaseImage | None) -> list[Place]:
         if package.kind == "conda":
-            return [f"{channel}/{quote(package.file)}" for channel in self.conda_channels]
+            return [f"{url}/{quote(package.file)}" for url in self.channel_urls(package.channel)]
         if package.kind == "apt":
             own = [repository.url for repository in base.repositories] if base else []
             archive = "debian-security" if package.file.startswith("pool/updates/") else "debian"

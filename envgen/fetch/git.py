@@ -62,7 +62,8 @@ def _git(directory: Path, url: str, *arguments: str) -> str:
         key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     }
     command = ["git", *(word for setting in settings for word in ("-c", setting)), *arguments]
-    pipe, environment = subprocess.PIPE, {**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    pipe = subprocess.PIPE
+    environment = {**inherited, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     with subprocess.Popen(
         command, cwd=directory, env=environment, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, errors="replace"
     ) as process:

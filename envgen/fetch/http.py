@@ -28,6 +28,8 @@ _NO_NETWORK = "check the network, or set HTTPS_PROXY or a mirror; `envgen bundle
 
 
 class Response(Struct):
+    """A server's answer. `url` is the one after any redirects."""
+
     status: int
     url: str
     headers: Mapping[str, str]
@@ -35,8 +37,11 @@ class Response(Struct):
 
 
 class Http:
+    """Connections with one package manager's proxy, certificates and logins."""
+
     def __init__(self, network: Network, *, offline: bool = False) -> None:
-        self.network, self.offline = network, offline
+        self.network = network
+        self.offline = offline
         self._clients: dict[bool, httpx.Client] = {}
         self._guard = threading.Lock()
 

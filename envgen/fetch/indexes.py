@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Index(Struct, frozen=True):
+    """A place that lists pip packages."""
+
     url: str
     flat: bool = False
     """Whether it is one page or directory of files, as `find_links` names, rather than a page for each project."""

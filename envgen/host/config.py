@@ -13,6 +13,8 @@ from envgen.profile.shape import shape
 
 
 class _File(Struct):
+    """The keys of config.yaml."""
+
     registry: str = ""
 
 
@@ -31,7 +33,8 @@ def configured_registry(given: str | None = None) -> Text | None:
         return Text(given, "--registry")
     if value := os.environ.get("ENVGEN_REGISTRY", "").strip():
         return Text(value, "ENVGEN_REGISTRY")
-    if not (path := config_path()).exists():
+    path = config_path()
+    if not path.exists():
         if os.environ.get("ENVGEN_CONFIG"):
             raise InputError(f"there is no file {path}", where="ENVGEN_CONFIG", fix="check the path, or unset it")
         return None

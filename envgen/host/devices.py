@@ -36,7 +36,9 @@ def find_devices(
         paths = (pattern.format(id=number) for pattern in patterns)
         return [path for path in paths if os.path.exists(root / path.lstrip("/"))]
 
-    absent, kinds, nodes = {}, {}, []
+    absent = {}
+    kinds = {}
+    nodes = []
     for name in dict.fromkeys(names):
         kind = device_kinds()[name]
         numbers = _numbers(kind.signs[0], root)

@@ -13,6 +13,8 @@ from envgen.profile.keys import Profile
 
 
 class Mount(Struct, frozen=True):
+    """A path on this machine, and where a container sees it."""
+
     host: str
     inside: str
     read_only: bool = True

@@ -23,9 +23,12 @@ _OLDEST_GLIBC = "2.17"
 
 
 class BaseImage:
+    """A stored base image. `pin` is what the lock has of it, with its C library filled in."""
+
     def __init__(self, stored: StoredImage, pin: BasePin, store: Store) -> None:
         self._store = store
-        self.settings, self.layers = stored.settings, stored.layers
+        self.settings = stored.settings
+        self.layers = stored.layers
         self.pin = pin if pin.glibc else replace(pin, glibc=self._glibc())
 
     @property

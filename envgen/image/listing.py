@@ -16,6 +16,8 @@ _MAX_LINKS = 40
 
 
 class Node(NamedTuple):
+    """A path in a layer."""
+
     kind: str
     """d, l or f."""
     mode: int

@@ -92,6 +92,8 @@ class SourceBuild(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True, kw_only=True):
+    """What the image of a profile holds, in the order that it is put in."""
+
     profile: Profile
     """For its name and platform, the places of its packages, and the file and line of a setting."""
     locked: bool

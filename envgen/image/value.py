@@ -29,6 +29,8 @@ _FINGERPRINTED = (
 
 
 class Image(Struct, frozen=True, kw_only=True):
+    """An image's layers and settings, and its names if it is in an engine."""
+
     platform: str
     layers: tuple[str, ...]
     """The SHA-256 of each layer as an uncompressed tar, from the bottom. That is also its name in the store."""

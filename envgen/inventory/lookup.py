@@ -39,6 +39,8 @@ class NotBuiltError(MachineError):
 
 
 class BuiltImage(NamedTuple):
+    """The image of a profile, in the engine."""
+
     id: str
     tag: str | None
     key: str

@@ -47,7 +47,8 @@ class Assembler:
         plan, env = self._plan, dict(self._jobs.env)
         settings: dict[str, Any] = dict(self._base.settings) if self._base else {}
         if target == "toolchain":
-            layers, env = self._packages.toolchain(), layout.applied(env, plan.toolchain.env)
+            layers = self._packages.toolchain()
+            env = layout.applied(env, plan.toolchain.env)
         elif target == "packages":
             layers = self._packages.image()
         else:

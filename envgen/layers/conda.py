@@ -33,6 +33,8 @@ def site_packages(python: Package) -> str:
 
 
 class CondaLayers:
+    """Makes the layers of a plan's conda packages."""
+
     def __init__(self, plan: Plan, cache: LayerCache, jobs: Jobs, compiler: Compiler, fetch: Fetch) -> None:
         self._plan = plan
         self._cache = cache

@@ -39,6 +39,8 @@ apt-get install --yes --no-install-recommends --allow-downgrades -o Dir::Etc::So
 
 
 class DebianLayers:
+    """Makes a plan's base, and the layers of its apt packages."""
+
     def __init__(self, plan: Plan, engine: Engine, cache: LayerCache, jobs: Jobs, fetch: Fetch) -> None:
         self._plan = plan
         self._engine = engine

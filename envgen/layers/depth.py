@@ -21,7 +21,9 @@ DOCKER_LIMIT = 125
 OVERLAY_LIMIT = 500
 """The kernel's own, which is all that holds for Podman and for Docker's containerd store."""
 
-_BASE, _PACKAGES, _OWN = "the base", "packages", "envgen's own files"
+_BASE = "the base"
+_PACKAGES = "packages"
+_OWN = "envgen's own files"
 
 
 def check_profile_depth(engine: Engine, profile: Profile, target: str) -> None:
@@ -30,14 +32,14 @@ def check_profile_depth(engine: Engine, profile: Profile, target: str) -> None:
     found = engine.image(profile.base) if profile.base and not lock_path(profile).exists() else None
     base = len(found.layers) if found else 1
     packages = 2 if profile.python and not profile.base else 0
-    _check(engine, profile, target, base, packages, packages)
+    _check_stages(engine, profile, target, base, packages, packages)
 
 
 def check_locked_depth(engine: Engine, plan: Plan, base: BaseImage | None, target: str) -> None:
     """Refuse what is too deep with its locked base and packages, before those packages are downloaded."""
     image = _package_layers(plan, [plan.image], plan.image.packages.pip)
     toolchain = _package_layers(plan, [plan.image, plan.toolchain], plan.toolchain.packages.pip)
-    _check(engine, plan.profile, target, len(base.layers) if base else 1, image, toolchain)
+    _check_stages(engine, plan.profile, target, len(base.layers) if base else 1, image, toolchain)
 
 
 def _package_layers(plan: Plan, stages: Sequence[Stage], wheels: Sequence[Package]) -> int:
@@ -47,7 +49,7 @@ def _package_layers(plan: Plan, stages: Sequence[Stage], wheels: Sequence[Packag
     return python + apt + conda + len(grouped(wheels))
 
 
-def _check(engine: Engine, profile: Profile, target: str, base: int, image: int, toolchain: int) -> None:
+def _check_stages(engine: Engine, profile: Profile, target: str, base: int, image: int, toolchain: int) -> None:
     """`image` and `toolchain` are the numbers of package layers in those stages."""
     bottom = Counter({_BASE: base, _OWN: 1 if profile.base else 0})  # envgen's user
     tools = bottom + Counter({_PACKAGES: toolchain, _OWN: 1})  # the build environment
@@ -69,7 +71,10 @@ def _check(engine: Engine, profile: Profile, target: str, base: int, image: int,
 def _check_stack(engine: Engine, profile: Profile, what: str, layers: Counter[str], key: str) -> None:
     """`key` is the setting that is to blame, unless the base is."""
     total = layers.total()
-    if total <= DOCKER_LIMIT or total <= (limit := _limit(engine)):
+    if total <= DOCKER_LIMIT:  # without asking the engine, which takes time
+        return
+    limit = _limit(engine)
+    if total <= limit:
         return
     parts = ", ".join(f"{count} for {part}" for part, count in layers.most_common() if count)
     cause = f"{what} needs at least {total} layers, and the engine takes {limit}: {parts}"

@@ -52,6 +52,7 @@ def _entries(plan: Plan, local: LocalFiles, files: FileSystem) -> Iterator[TarEn
     for to, key, entries in parts:
         for info, content in entries:
             parent, name = posixpath.split(info.name.rstrip("/"))
+            # A link to a directory is followed, but a file replaces a link of its own name.
             info.name = files.resolve(info.name) if info.isdir() else posixpath.join(files.resolve(parent), name)
             if name.startswith(WHITEOUT):
                 cause = f"engines take a name like {name} for the deletion of a file"
@@ -75,7 +76,9 @@ def _directories(path: str, files: FileSystem) -> Iterator[tarfile.TarInfo]:
     for name in ("/".join(parts[: depth + 1]) for depth in range(len(parts))):
         info = directory(name)
         node = files.paths.setdefault(name, node_of(info))
-        info.mode, info.uid, info.gid = node.mode, node.uid, node.gid
+        info.mode = node.mode
+        info.uid = node.uid
+        info.gid = node.gid
         info.type = tarfile.DIRTYPE if node.kind == "d" else tarfile.REGTYPE
         yield info
 

@@ -74,7 +74,8 @@ class PackageLayers:
         groups = conda | pip
         large = [groups[group] for group in sorted(filter(is_large, groups), key=lambda group: -group[0].size)]
         small = [pending for group, pending in groups.items() if not is_large(group)]
-        foundation, bytecode = self._once(self._foundation), self._once(self._interpreter_bytecode)
+        foundation = self._once(self._foundation)
+        bytecode = self._once(self._interpreter_bytecode)
         apt = [self._once(self._image_apt), *([self._once(self._toolchain_apt)] if with_toolchain else [])]
         scripts = self._once(self._post_link, (foundation, *apt), tuple(conda.items()))
         return _joined([foundation, bytecode, *large, *apt, *small, scripts])

@@ -59,7 +59,8 @@ class SdistBuilder:
 
     def _build(self, sdist: Package, tools: Sequence[Package], directory: Path) -> Path:
         archive, *wheels = self._fetch([sdist, *tools])
-        below, env = self._compilers(), layout.applied(self._jobs.env, self._plan.toolchain.env)
+        below = self._compilers()
+        env = layout.applied(self._jobs.env, self._plan.toolchain.env)
         title = f"build a wheel of {sdist.name} {sdist.version}"
         with progress.task(title):
             with (directory / "source.tar").open("wb") as stream:

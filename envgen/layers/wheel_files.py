@@ -31,6 +31,8 @@ from envgen.layers.conda import ROOT
 
 
 class Wheel(NamedTuple):
+    """A wheel in the store."""
+
     name: str
     """Of its file."""
     path: Path
@@ -66,7 +68,9 @@ def _inflated(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     del stored.CRC  # which is of the inflated bytes, and is checked below
 
     def chunks() -> Iterator[bytes]:
-        inflater, left, crc = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_DEFLATE), member.file_size, 0
+        inflater = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_DEFLATE)
+        left = member.file_size
+        crc = 0
         with archive.open(stored) as packed:
             while left:
                 hungry = inflater.needs_input  # false after a full chunk, even if nothing more is buffered
@@ -86,8 +90,11 @@ def _inflated(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
 
 
 class _Hashing:
+    """Reads a stream, and keeps the hash of what it has read."""
+
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self.digest = stream, hashlib.sha256()
+        self._stream = stream
+        self.digest = hashlib.sha256()
 
     def read(self, size: int = -1) -> bytes:
         data = self._stream.read(size)
@@ -96,6 +103,8 @@ class _Hashing:
 
 
 class _IntoTar(WheelDestination):
+    """Where `installer` puts a wheel's files: in a tar, at the paths that they have in the image."""
+
     def __init__(
         self,
         archive: zipfile.ZipFile,
@@ -105,7 +114,10 @@ class _IntoTar(WheelDestination):
         tar: TarWriter,
         wanted: Callable[[str], bool],
     ) -> None:
-        self._archive, self._label, self._tar, self._wanted = archive, label, tar, wanted
+        self._archive = archive
+        self._label = label
+        self._tar = tar
+        self._wanted = wanted
         headers = f"include/{site.split('/')[1]}/{project}"
         self._schemes = {"purelib": site, "platlib": site, "scripts": "bin", "headers": headers, "data": "."}
 
@@ -125,7 +137,8 @@ class _IntoTar(WheelDestination):
         else:
             member = self._archive.getinfo(stream.name)
             large = member.file_size > CHUNK and member.compress_type == zipfile.ZIP_DEFLATED
-            size, content = member.file_size, _Hashing(_inflated(self._archive, member) if large else stream)
+            size = member.file_size
+            content = _Hashing(_inflated(self._archive, member) if large else stream)
         self._tar.add(regular(name, size, 0o755 if is_executable else 0o644), cast("IO[bytes]", content))
         content.read()  # left unread if an earlier wheel has the same path
         digest = base64.urlsafe_b64encode(content.digest.digest()).decode().rstrip("=")

@@ -19,6 +19,8 @@ from envgen.tasks.threads import gather, spawn
 
 
 class WheelLayers:
+    """Makes the layers of a plan's pip packages, building a wheel of each sdist first."""
+
     def __init__(self, cache: LayerCache, compiler: Compiler, sdists: SdistBuilder, fetch: Fetch) -> None:
         self._cache = cache
         self._compiler = compiler

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 from contextlib import suppress
+from functools import cache
 
 from envgen import __version__
 from envgen.files.hashing import value_hash
@@ -13,6 +14,7 @@ from envgen.store.records import DEFAULTS
 DEFAULT_CHANNEL = "conda-forge"
 
 
+@cache
 def channel_url(name: str = DEFAULT_CHANNEL) -> str:
     """Where rattler has a channel. The store remembers it: importing rattler would double the time of `render`."""
     store = Store()

@@ -10,6 +10,9 @@ from msgspec import Meta
 from envgen.lock.channels import DEFAULT_CHANNEL
 from envgen.profile.keys import Record, Slot
 
+NEWEST_FORMAT = 1
+"""The highest of any `Since` below, and the newest that this envgen reads."""
+
 # These reach paths and shell commands, so a lock from elsewhere is held to them when it is read.
 Word = Annotated[str, Meta(pattern=r"\A\w[\w.+:~!-]*\Z")]
 FileName = Annotated[str, Meta(pattern=r"\A(?!.*\.\./)[\w.][\w.+:~!%=/-]*\Z")]

@@ -16,9 +16,8 @@ import msgspec
 from msgspec import Struct
 
 from envgen.errors import InputError
-from envgen.lock.entry import Entry, Lock, LockRecord, Since
+from envgen.lock.entry import NEWEST_FORMAT, Entry, Lock, LockRecord, Since
 
-NEWEST_FORMAT = 1
 LARGEST_LOCK = 64_000_000  # bytes
 
 _RESTORE = "restore it from version control, or delete it and run `envgen lock`"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from envgen.files.hashing import value_hash
-from envgen.lock.entry import SourcePin
+from envgen.lock.entry import Package, SourcePin
 from envgen.profile.keys import Profile, Source
 from envgen.profile.requirement import requirements
 from envgen.profile.specs import python_spec
@@ -59,3 +59,18 @@ def inputs_hash(profile: Profile) -> str:
     return value_hash(
         profile.platform, profile.base, profile.as_of, apt, conda, pip_request(profile), source_pins(profile)
     )
+
+
+def conda_question(profile: Profile, glibc: str) -> str:
+    """A hash of all that the conda resolver's answer depends on, for an entry's `parts`."""
+    return value_hash(conda_specs(profile), sorted(profile.toolchain.conda), glibc)[:16]
+
+
+def pip_question(profile: Profile, conda: Sequence[Package], glibc: str, local_files: Sequence[str]) -> str:
+    """The same for pip, whose packages go on top of `conda`. `local_files` are the hashes of those named by path."""
+    return value_hash(pip_request(profile), bool(profile.builds), conda, glibc, local_files)[:16]
+
+
+def apt_question(profile: Profile, toolchain: Sequence[str]) -> str:
+    """The same for Debian's packages."""
+    return value_hash(sorted(profile.apt), toolchain)[:16]

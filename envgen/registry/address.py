@@ -15,6 +15,8 @@ _PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
 
 class Registry(Struct, frozen=True):
+    """HOST/PATH, below which each profile has a repository."""
+
     host: str
     path: str = ""
 

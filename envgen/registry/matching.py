@@ -29,6 +29,8 @@ from envgen.verify.report import Report
 
 
 class Match(Struct, frozen=True):
+    """An image that was pulled, and the verdict of whoever pushed it."""
+
     image: str
     reference: str
     published: Report

@@ -33,6 +33,8 @@ class _Header(Struct):
 
 
 class Publication(Struct, frozen=True, kw_only=True):
+    """The content of a report image. This is a stored format."""
+
     format: int = FORMAT
     inputs: Sha256
     """The hash of the image's inputs, which is its tag."""

@@ -43,6 +43,8 @@ _SYNTAX = re.compile(r"\{\{|^\s*%|^bootstrap:|^END$", re.IGNORECASE | re.MULTILI
 
 @dataclass
 class _Stage:
+    """One stage of the definition, for the template."""
+
     name: str
     files: list[str] = field(default_factory=list)
     """From the directory of the definition."""

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Context:
+    """What a builder is given. `files` are by their path beside the recipe: a user's file, or envgen's own text."""
+
     profile: Profile
     text: str = ""
     """Of the recipe: a Dockerfile, or an Apptainer definition."""

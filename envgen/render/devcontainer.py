@@ -51,5 +51,6 @@ def devcontainer_file(profile: Profile, *, root: Path = Path("/")) -> str:
 
 def _mount(source: str, target: str) -> str:
     """The argument of `docker run --mount`, which is a line of CSV."""
-    csv.writer(line := io.StringIO()).writerow(["type=bind", f"source={source}", f"target={target}", "readonly"])
+    line = io.StringIO()
+    csv.writer(line).writerow(["type=bind", f"source={source}", f"target={target}", "readonly"])
     return line.getvalue().rstrip("\r\n")

@@ -36,6 +36,8 @@ _LONGEST_RENDERING = 60  # seconds
 
 
 class _Record(msgspec.Struct):
+    """The hash of each file that `render -o` wrote, by its path from the recipe."""
+
     format: int
     files: dict[str, str]
 
@@ -84,7 +86,8 @@ def _foreign(texts: Mapping[Path, str], folders: list[Path]) -> list[Path]:
             own = _hash(path) in known
         else:
             own = path.is_file() and is_own_file(head_of(path)) and _is_as_old_as_its_rendering(path, path.parent)
-        found += [] if own else [path]
+        if not own:
+            found.append(path)
     for folder, record in records.items():
         for path in _files_below(folder / OWN):
             name = path.relative_to(folder).as_posix()
@@ -92,7 +95,8 @@ def _foreign(texts: Mapping[Path, str], folders: list[Path]) -> list[Path]:
                 own = name == f"{OWN}/{RENDER_RECORD}" or _hash(path) == record.get(name)
             else:
                 own = _is_copied_by_a_recipe(name, folder) and _is_as_old_as_its_rendering(path, folder)
-            found += [] if own else [path]
+            if not own:
+                found.append(path)
     return found
 
 
@@ -129,7 +133,9 @@ def _files_below(path: Path) -> Iterator[Path]:
 
 
 def _hash(path: Path) -> str:
-    return f"-> {os.readlink(path)}" if path.is_symlink() else file_hash(path) if path.is_file() else ""
+    if path.is_symlink():
+        return f"-> {os.readlink(path)}"
+    return file_hash(path) if path.is_file() else ""
 
 
 def _name_from(folder: Path, path: Path) -> str:
@@ -157,7 +163,8 @@ def _write(recipe: Path, context: Context, selections: dict[str, Selection], wri
 def _stage(staging: Path, context: Context, selections: dict[str, Selection], recipe: str) -> None:
     for info, content in context.entries(selections, recipe):
         checkpoint()
-        (path := staging / info.name).parent.mkdir(parents=True, exist_ok=True)
+        path = staging / info.name
+        path.parent.mkdir(parents=True, exist_ok=True)
         if info.issym():
             path.symlink_to(info.linkname)
             continue

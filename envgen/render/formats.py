@@ -19,6 +19,8 @@ _OTHER_NAMES = {"docker": "dockerfile", "containerfile": "dockerfile", "singular
 
 
 class Rendering(NamedTuple):
+    """A profile in one format, with the files that go with it."""
+
     format: str
     file: str
     """The name that `text` is written under."""

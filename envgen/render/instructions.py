@@ -11,6 +11,8 @@ from envgen.render import quoting
 
 
 class Instruction(Struct, frozen=True):
+    """One line of a stage."""
+
     def dockerfile(self) -> str:
         raise NotImplementedError
 
@@ -35,6 +37,8 @@ class Metadata(Instruction, frozen=True):
 
 
 class SetEnv(Instruction, frozen=True):
+    """Variables for the rest of the stage, and for the image. Each is NAME="VALUE", quoted already."""
+
     assignments: Sequence[str]
 
     def dockerfile(self) -> str:
@@ -42,6 +46,8 @@ class SetEnv(Instruction, frozen=True):
 
 
 class SetShell(Instruction, frozen=True):
+    """What runs the scripts after it."""
+
     words: Sequence[str]
 
     def dockerfile(self) -> str:
@@ -49,6 +55,8 @@ class SetShell(Instruction, frozen=True):
 
 
 class SetDirectory(Instruction, frozen=True):
+    """Where the commands after it run."""
+
     path: str
 
     def dockerfile(self) -> str:

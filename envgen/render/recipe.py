@@ -39,6 +39,8 @@ _PIP_ARGUMENTS = Metadata("ARG", ["EXTRA_CA PIP_INDEX_URL PIP_EXTRA_INDEX_URL PI
 
 
 class RecipeStage(NamedTuple):
+    """A FROM and what follows it."""
+
     name: str
     parent: str | None
     """None for the base image."""
@@ -47,6 +49,8 @@ class RecipeStage(NamedTuple):
 
 
 class Recipe(NamedTuple):
+    """Everything that a Dockerfile or an Apptainer definition says."""
+
     base: str
     mirrors: dict[str, str]
     """The default of each variable that says where packages come from."""
@@ -61,6 +65,8 @@ def make_recipe(plan: Plan, *, requirements_file: str = "/tmp/requirements.txt")
 
 
 class _Translation:
+    """Makes the stages in order, and gathers the files that they copy in `context`."""
+
     def __init__(self, plan: Plan, requirements_file: str) -> None:
         self.plan = plan
         self.requirements_file = requirements_file

@@ -34,7 +34,9 @@ def copy_source(placed: PlacedSource, context: Context) -> Iterator[Instruction]
 
 def get_source(placed: PlacedSource) -> Iterator[list[str]]:
     """The commands that download a source, check it and unpack it."""
-    source, pin, stated = placed.source, placed.pin, placed.stated_hash
+    source = placed.source
+    pin = placed.pin
+    stated = placed.stated_hash
     if placed.form == "git":
         submodules = "submodules" if source.submodules else "alone"
         yield [f"clone {placed.directory} {pin.commit or source.reference} {submodules}", *map(word, source.git)]

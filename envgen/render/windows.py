@@ -25,6 +25,8 @@ _POWERSHELL = ("powershell", "-NoProfile", "-NonInteractive", "-ExecutionPolicy"
 
 @dataclass
 class _Build:
+    """One source build, as lines for the template."""
+
     name: str
     directory: str
     env: list[str]
@@ -136,7 +138,9 @@ def _build(planned: SourceBuild, build: Build, fetched: set[str], context: Conte
 
 
 def _add_source(build: _Build, placed: PlacedSource, context: Context) -> None:
-    source, pin, directory = placed.source, placed.pin, _directory(placed)
+    source = placed.source
+    pin = placed.pin
+    directory = _directory(placed)
     urls = _list(source.git + source.archive)
     if note := source_note(placed):
         build.notes.append(note)
@@ -147,7 +151,8 @@ def _add_source(build: _Build, placed: PlacedSource, context: Context) -> None:
     holder = f"{SOURCES}\\archives\\{pin.name}" if unpack else directory
     commands = []
     if source.git:
-        revision, switch = quoted(pin.commit or source.reference), " -Submodules" if source.submodules else ""
+        revision = quoted(pin.commit or source.reference)
+        switch = " -Submodules" if source.submodules else ""
         commands.append(f"Get-Repository {quoted(directory)} {revision} {urls}{switch}")
     elif source.archive:
         place = f"{holder}\\{placed.file}"

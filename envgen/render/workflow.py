@@ -45,6 +45,8 @@ class WorkflowOptions(Struct, frozen=True, kw_only=True):
 
 
 class Job(Struct, frozen=True, kw_only=True):
+    """One entry of the workflow's matrix."""
+
     id: str
     profile: str
     route: str
@@ -56,6 +58,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
 
 class Workflow(Struct, frozen=True):
+    """The YAML of a workflow, and its jobs."""
+
     text: str
     jobs: tuple[Job, ...]
 
@@ -84,11 +88,12 @@ def render_workflow(
 ) -> Workflow:
     """`references` and `path` are for the comment that says how to write it again. `host` is the registry's."""
     events = _events(options.on)
-    words = [*references, *(word for pair in _flags(options) for word in pair if word)]
-    again = shlex.join(["envgen", "ci", *words, *(["-o", Path(os.path.relpath(path)).as_posix()] if path else [])])
+    command = ["envgen", "ci", *references, *(word for pair in _flags(options) for word in pair if word)]
+    if path:
+        command += ["-o", Path(os.path.relpath(path)).as_posix()]
     text = fill(
         "workflow.yml.j2",
-        again=literal(again, "the command"),
+        again=literal(shlex.join(command), "the command"),
         events=[event for event in events if event not in SCHEDULES],
         schedules=[SCHEDULES[event] for event in events if event in SCHEDULES],
         jobs=jobs,
@@ -114,13 +119,24 @@ def _events(names: Sequence[str]) -> list[str]:
 
 
 def _flags(options: WorkflowOptions) -> Iterator[tuple[str, str | None]]:
-    named = {"--route": options.route, "--install": options.install, "--registry": options.registry}
-    yield from ((flag, value) for flag, value in (named | {"--runner": options.runner}).items() if value)
-    yield from (
-        (flag, None) for flag, on in (("--all-routes", options.all_routes), ("--no-push", not options.push)) if on
-    )
-    yield from (("--set", f"{name}={value}") for name, value in options.overrides.items())
-    repeated = {"--exclude": options.exclude, "--require": options.require, "--on": options.on}
+    """The options as a command line has them: each flag, and its value if it takes one."""
+    single = {
+        "--route": options.route,
+        "--install": options.install,
+        "--registry": options.registry,
+        "--runner": options.runner,
+    }
+    yield from ((flag, value) for flag, value in single.items() if value)
+    if options.all_routes:
+        yield "--all-routes", None
+    if not options.push:
+        yield "--no-push", None
+    repeated = {
+        "--set": [f"{name}={value}" for name, value in options.overrides.items()],
+        "--exclude": options.exclude,
+        "--require": options.require,
+        "--on": options.on,
+    }
     yield from ((flag, value) for flag, values in repeated.items() for value in values)
 
 

@@ -32,12 +32,15 @@ def resolve_apt(
     preferred = {package.name: package.version for package in old}
     stages = {"image": profile.apt, "toolchain": toolchain}
     if base:
-        index, installed, snapshot = _image_index(fetcher, base, refresh), base.installed(), None
+        index = _image_index(fetcher, base, refresh)
+        installed = base.installed()
+        snapshot = None
         for deb in installed:
             index.named[deb.name].insert(0, deb)
     else:
         index, snapshot = _debian_index(fetcher, previous.debian_snapshot if previous else None, refresh)
-        installed, stages = [], {"base": [*sorted(index.required), *profile.distribution.base_packages], **stages}
+        installed = []
+        stages = {"base": [*sorted(index.required), *profile.distribution.base_packages], **stages}
     packages: list[Package] = []
     asked: list[Relation] = []
     for stage, specs in stages.items():

@@ -24,6 +24,9 @@ from envgen.profile.keys import Profile
 from envgen.profile.specs import conda_name
 from envgen.tasks.threads import gather, spawn
 
+_LINE_END = 100  # characters
+_LIST_END = 8  # lines
+
 Repodata = Sequence[rattler.SparseRepoData]
 
 
@@ -90,7 +93,7 @@ def open_repodata(fetcher: Fetcher, refresh: bool) -> Iterator[Repodata]:
 
 def _load(fetcher: Fetcher, subdir: str, directory: Path, refresh: bool) -> rattler.SparseRepoData:
     failures, path = [], directory / f"{subdir}.json"
-    for channel in fetcher.conda_channels:
+    for channel in fetcher.channel_urls(DEFAULT_CHANNEL):
         for url in (f"{channel}/{subdir}/repodata.json.zst", f"{channel}/{subdir}/repodata.json"):
             try:
                 index = fetcher.downloader.index(fetcher.http("conda"), url, refresh=refresh)
@@ -158,22 +161,28 @@ def _cutoff(as_of: str, specs: Iterable[rattler.MatchSpec], repodata: Repodata, 
 
 
 def _closure(records: dict[str, rattler.RepoDataRecord], roots: Iterable[str], skip: tuple[str, ...]) -> set[str]:
-    found, pending = set[str](), list(roots)
+    """The names of `roots` and of all that they depend on."""
+    found: set[str] = set()
+    pending = list(roots)
     while pending:
-        if (name := pending.pop()) in records and name not in found and name not in skip:
+        name = pending.pop()
+        if name in records and name not in found and name not in skip:
             found.add(name)
             pending += map(conda_name, records[name].depends)
     return found
 
 
 def _hash_by_download(record: rattler.RepoDataRecord, fetcher: Fetcher) -> str:
-    places = [f"{channel}/{_file(record)}" for channel in fetcher.conda_channels]
+    places = [f"{channel}/{_file(record)}" for channel in fetcher.channel_urls(DEFAULT_CHANNEL)]
     return fetcher.downloader.file(fetcher.http("conda"), places, record.file_name, None, record.size or 0)
 
 
-def _shortened(text: str, width: int = 200, lines: int = 16) -> str:
-    kept = [
-        line if len(line) <= width else f"{line[: width // 2]} … {line[-width // 2 :]}" for line in text.splitlines()
+def _shortened(text: str) -> str:
+    """The solver's account, indented, and without the middle of a long line or of a long list."""
+    lines = [
+        line if len(line) <= 2 * _LINE_END else f"{line[:_LINE_END]} … {line[-_LINE_END:]}"
+        for line in text.splitlines()
     ]
-    kept = kept if len(kept) <= lines else [*kept[: lines // 2], "…", *kept[-lines // 2 :]]
-    return "\n".join(f"  {line}" for line in kept if line.strip())
+    if len(lines) > 2 * _LIST_END:
+        lines = [*lines[:_LIST_END], "…", *lines[-_LIST_END:]]
+    return "\n".join(f"  {line}" for line in lines if line.strip())

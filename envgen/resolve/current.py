@@ -15,6 +15,8 @@ from envgen.store import Store
 
 
 class LockState(NamedTuple):
+    """Whether a profile has a current entry."""
+
     entry: Entry | None
     """The current entry, if there is one."""
     reason: str = ""
@@ -28,7 +30,8 @@ class StaleLockError(InputError):
         """`state` is the words that follow "the lock"; `entry`, one that matches but is incomplete."""
         fix = fix or "run `envgen lock`, with the same --route and --set"
         super().__init__(f"the lock {state}", where=lock_path(profile), fix=fix)
-        self.state, self.entry = state, entry
+        self.state = state
+        self.entry = entry
 
 
 def lock_state(profile: Profile, store: Store) -> LockState:

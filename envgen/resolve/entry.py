@@ -13,13 +13,21 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.errors import MachineError
 from envgen.fetch.fetcher import Fetcher
-from envgen.files.hashing import value_hash
 from envgen.image.base import ReadBase
 from envgen.local.sources import check_stated_hash
 from envgen.lock.entry import BasePin, Entry, Kind, Package, SourcePin
 from envgen.lock.file import own_entries
 from envgen.lock.pip_record import KEYS, has_record, needs_record, pip_record, why_pip_is_stale
-from envgen.lock.request import conda_specs, inputs_hash, pip_request, source_pins, source_spec, toolchain_apt
+from envgen.lock.request import (
+    apt_question,
+    conda_question,
+    conda_specs,
+    inputs_hash,
+    pip_question,
+    source_pins,
+    source_spec,
+    toolchain_apt,
+)
 from envgen.lock.wheelhouse import paths_in
 from envgen.profile.keys import Profile, Source
 from envgen.profile.requirement import requirements
@@ -122,7 +130,7 @@ class Resolver:
         profile = self._profile
         if not conda_specs(profile) and not profile.toolchain.conda:
             return entry
-        question = value_hash(conda_specs(profile), sorted(profile.toolchain.conda), glibc)[:16]
+        question = conda_question(profile, glibc)
         dated = _same_date(related, entry)
         if known := _answered(dated, "conda", question):
             return _with(entry, "conda", question, known.select("conda"))
@@ -141,7 +149,7 @@ class Resolver:
         if not entry.python or not (profile.pip or profile.toolchain.pip):
             return entry
         local = sorted(map(store.hash_of, paths_in(requirements(profile.pip + profile.toolchain.pip))))
-        question = value_hash(pip_request(profile), bool(profile.builds), entry.select("conda"), glibc, local)[:16]
+        question = pip_question(profile, entry.select("conda"), glibc, local)
         dated = _same_date(related, entry)
         if known := _pip_answered(profile, dated, question, store):
             packages, compiles = known.select("pip"), known.sdists_compile
@@ -160,7 +168,8 @@ class Resolver:
                 from_indexes = [one for one in packages if one not in resolver.files.local.values()]
                 refuse_stand_ins(profile, from_indexes, related[0])
             refuse_changed_files(profile, packages, related, resolver.asks_for_new_bytes)
-            record, compiles = pip_record(profile, packages, store, resolver.files.local), resolver.sdists_compile
+            record = pip_record(profile, packages, store, resolver.files.local)
+            compiles = resolver.sdists_compile
         entry = _with(entry, "pip", question, packages)
         return replace(entry, parts=entry.parts | record, sdists_compile=compiles)
 
@@ -171,7 +180,7 @@ class Resolver:
         toolchain = sorted({*toolchain_apt(profile), *compilers})
         if entry.base and not profile.apt and not toolchain:
             return entry
-        question = value_hash(sorted(profile.apt), toolchain)[:16]
+        question = apt_question(profile, toolchain)
         if not moved and (known := _answered(related, "apt", question)):
             packages, snapshot = known.select("apt"), known.debian_snapshot
         else:

@@ -82,7 +82,8 @@ def versions_between(fetcher: Fetcher, kind: str, name: str, good: str, bad: str
         from envgen.resolve.conda import builds_of, open_repodata
 
         with open_repodata(fetcher, refresh=False) as repodata:
-            parse, published = CondaVersion, {str(record.version) for record in builds_of(repodata, name.lower())}
+            parse = CondaVersion
+            published = {str(record.version) for record in builds_of(repodata, name.lower())}
     if not published:
         place = "the package index" if kind == "pip" else "conda-forge"
         raise InputError(f"{place} has no package {name}", where="--package", fix="check its name")

@@ -112,7 +112,8 @@ class Store(Resource):
 
     def add(self, path: Path) -> str:
         """Copy in a user's file, and give its hash."""
-        if self.has(sha256 := self.hash_of(path)):
+        sha256 = self.hash_of(path)
+        if self.has(sha256):
             return sha256
         with path.open("rb") as stream, self.writer() as writer:
             shutil.copyfileobj(stream, writer, CHUNK)

@@ -17,6 +17,8 @@ LOG_NAMES = f"{'[0-9]' * 8}-{'[0-9]' * 6}-*-{'[0-9a-f]' * 4}.log"
 
 
 class BuildLog(Listener):
+    """Writes all progress to a file."""
+
     def __init__(self, store: Store, name: str) -> None:
         self.path = store.root / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{os.urandom(2).hex()}.log"
         self._stream: TextIO | None = None
@@ -45,7 +47,9 @@ class BuildLog(Listener):
     def close(self) -> Path | None:
         """The path, if anything was written."""
         with self._guard, suppress(OSError):
-            stream, self._stream, self._closed = self._stream, None, True
+            stream = self._stream
+            self._stream = None
+            self._closed = True
             if stream:
                 stream.close()
         return self.path if self.path.exists() else None

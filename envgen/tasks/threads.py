@@ -19,6 +19,8 @@ _PATIENCE = 2  # seconds that stopped threads get to tidy up; one stuck on a soc
 
 
 class _Threads(Scope):
+    """A scope that knows the threads that were spawned in it."""
+
     def __init__(self, parent: Scope) -> None:
         super().__init__(parent)
         self.threads: list[threading.Thread] = []
@@ -57,7 +59,9 @@ def shielded(function: Callable[[], T]) -> T:
 
     One that lands in this thread stops the work, and is raised once the work has tidied up.
     """
-    inner, future, ended = Scope(current_scope.get()), Future[T](), threading.Lock()
+    inner = Scope(current_scope.get())
+    future = Future[T]()
+    ended = threading.Lock()
     ended.acquire()  # a bare lock, since an interrupt can leave an Event's or a Future's own lock held
 
     def work() -> None:
@@ -86,7 +90,8 @@ def spawn(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Fut
     arguments = (_settle, future, lambda: function(*args, **kwargs))
     thread = threading.Thread(target=contextvars.copy_context().run, args=arguments, daemon=True)
     thread.start()
-    if isinstance(current := current_scope.get(), _Threads):
+    current = current_scope.get()
+    if isinstance(current, _Threads):
         current.threads.append(thread)
     return future
 

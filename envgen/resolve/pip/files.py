@@ -21,8 +21,12 @@ _OLD_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 
 
 class FileChooser:
+    """Picks one file for each package that uv has resolved."""
+
     def __init__(self, fetcher: Fetcher, target: Interpreter) -> None:
-        self.fetcher, self.profile, self.target = fetcher, fetcher.profile, target
+        self.fetcher = fetcher
+        self.profile = fetcher.profile
+        self.target = target
         self.local: dict[Path, Package] = {}
         """The profile's own files that have been chosen, each with the package that it became."""
         self._ranks = {tag: rank for rank, tag in enumerate(_supported_tags(target))}

@@ -32,8 +32,11 @@ class Home(Struct, frozen=True):
 
 
 class Owners:
+    """Knows which index each project of a profile comes from."""
+
     def __init__(self, fetcher: Fetcher) -> None:
-        self.fetcher, self.profile = fetcher, fetcher.profile
+        self.fetcher = fetcher
+        self.profile = fetcher.profile
         self.pages: dict[str, list[Listed]] = {}
         """The projects that uv is not to look up, with their files."""
         self._failures: dict[str, DownloadError] = {}
@@ -98,7 +101,8 @@ class Owners:
         if files:
             self.pages[name] = files
         else:
-            cause, fix = f"has no package {name}", f"check `pip_index`, at {self.profile.where('pip_index', name)}"
+            cause = f"has no package {name}"
+            fix = f"check `pip_index`, at {self.profile.where('pip_index', name)}"
             self._failures[name] = DownloadError(cause, where=index.url, fix=fix, missing=True)
 
     @cached_property

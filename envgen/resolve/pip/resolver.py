@@ -39,10 +39,15 @@ def conda_distributions(packages: Iterable[Package]) -> dict[str, str]:
 
 
 class PipResolver:
+    """Resolves a profile's pip packages on top of its `conda` ones, keeping `previous` choices that still fit."""
+
     def __init__(
         self, fetcher: Fetcher, target: Interpreter, conda: Sequence[Package], previous: Sequence[Package]
     ) -> None:
-        self.fetcher, self.target, self.conda, self.previous = fetcher, target, conda, previous
+        self.fetcher = fetcher
+        self.target = target
+        self.conda = conda
+        self.previous = previous
         self.profile = fetcher.profile
         self.sdists_compile = False
         self.files = FileChooser(fetcher, target)

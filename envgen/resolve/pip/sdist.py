@@ -16,6 +16,8 @@ _WANTED = re.compile(r"[^/]+/(PKG-INFO|pyproject\.toml|(?:[^/]+/)?[^/]+\.egg-inf
 
 
 class Sdist(msgspec.Struct, frozen=True):
+    """What an sdist needs in order to run and to be built, and whether it has C or C++ to compile."""
+
     requires: list[str]
     extras: list[str]
     build_requires: list[str]
@@ -35,9 +37,8 @@ def read_sdist(path: Path, name: str) -> Sdist:
             f"its pyproject.toml is not valid: {error}", where=name, fix="choose another version"
         ) from None
     requires = [str(line) for line in email.message_from_string(texts.get("PKG-INFO", "")).get_all("Requires-Dist", [])]
-    requires = (
-        requires or _egg_requires(texts.get("requires.txt", "")) or project.get("project", {}).get("dependencies", [])
-    )
+    requires = requires or _egg_requires(texts.get("requires.txt", ""))
+    requires = requires or project.get("project", {}).get("dependencies", [])
     build = project.get("build-system", {}).get("requires", ["setuptools"])
     return Sdist(
         requires=requires,
@@ -50,11 +51,14 @@ def read_sdist(path: Path, name: str) -> Sdist:
 
 def _egg_requires(text: str) -> list[str]:
     """setuptools lists requirements under `[extra:marker]` headings."""
-    requires, conditions = [], list[str]()
+    requires = []
+    conditions: list[str] = []
     for line in filter(None, map(str.strip, text.splitlines())):
         if line.startswith("["):
             extra, _, marker = line.strip("[]").partition(":")
-            conditions = [*([f"({marker})"] if marker else []), *([f'extra == "{extra}"'] if extra else [])]
+            conditions = [f"({marker})"] if marker else []
+            if extra:
+                conditions.append(f'extra == "{extra}"')
         else:
             requires.append(f"{line} ; {' and '.join(conditions)}" if conditions else line)
     return requires

@@ -43,6 +43,8 @@ class Interpreter:
 
 @dataclass
 class Question:
+    """One resolution. `preferred` are versions to keep, and `metadata` describes the sdists met so far."""
+
     requirements: list[str]
     preferred: Mapping[str, str]
     constraints: list[str] = field(default_factory=list)
@@ -91,6 +93,8 @@ class UvError(Exception):
 
 
 class _Outcome(NamedTuple):
+    """One run of uv: its packages, or else its error."""
+
     packages: list[Resolved]
     error: str | None
     undated: set[str]
