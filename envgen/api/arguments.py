@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from envgen.files.paths import StrPath
 from envgen.host.devices import DeviceChoice
 from envgen.profile import Profile, load_profile
-from envgen.profile.trust import require_trust
-from envgen.store import Store
+
+if TYPE_CHECKING:
+    from envgen.store import Store
 
 ProfileLike = Profile | StrPath
 """A built-in name, a path, or what `load_profile` gave, which is how to choose a route or set a variable."""
@@ -21,5 +24,8 @@ def as_profile(profile: ProfileLike) -> Profile:
 def trusted_profile(profile: ProfileLike, store: Store) -> Profile:
     """For a command that reads or mounts what the profile names: a stranger's is refused unless it is trusted."""
     loaded = as_profile(profile)
-    require_trust(loaded, store)
+    if loaded.strangers:
+        from envgen.profile.trust import require_trust
+
+        require_trust(loaded, store)
     return loaded

@@ -13,7 +13,7 @@ from envgen.profile.keys import Profile
 from envgen.profile.rules import iso_date
 from envgen.resolve.current import LockState, checked_state
 from envgen.store import Store
-from envgen.tasks.supervisor import Resource, supervise
+from envgen.tasks.resource import Resource
 
 if TYPE_CHECKING:
     from envgen.image.base import BaseImage
@@ -43,6 +43,7 @@ def with_resolver(work: Callable[[Resolver], T], profile: Profile, store: Store,
     """Do work that needs the profile's resolver and nothing else. Only a `base` brings in the engine."""
     from envgen.fetch.fetcher import Fetcher
     from envgen.resolve.entry import Resolver
+    from envgen.tasks.supervisor import supervise
 
     fetcher = Fetcher(profile, store, offline=offline)
     resources: list[Resource] = [store, fetcher]

@@ -23,8 +23,8 @@ from envgen.engine.failures import BROKEN, StreamError, events, reason, refusal,
 from envgen.engine.owner import OWNER, is_dead, new_owner
 from envgen.errors import EnvgenError, InputError, MachineError
 from envgen.image.value import ROLE_LABEL, Image
+from envgen.tasks.resource import Resource
 from envgen.tasks.stopping import TICK, checkpoint, finishing
-from envgen.tasks.supervisor import Resource
 
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 

@@ -20,7 +20,7 @@ from envgen.lock.entry import Kind, Package
 from envgen.lock.wheelhouse import local_directory
 from envgen.profile.keys import Profile
 from envgen.store import Store
-from envgen.tasks.supervisor import Resource
+from envgen.tasks.resource import Resource
 from envgen.tasks.threads import gather, spawn
 from envgen.text.urls import is_url
 

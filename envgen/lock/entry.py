@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -11,7 +11,7 @@ from envgen.lock.channels import DEFAULT_CHANNEL
 from envgen.profile.keys import Record, Slot
 
 NEWEST_FORMAT = 1
-"""The highest of any `Since` below, and the newest that this envgen reads."""
+"""The highest of any `added_in` below, and the newest that this envgen reads."""
 
 # These reach paths and shell commands, so a lock from elsewhere is held to them when it is read.
 Word = Annotated[str, Meta(pattern=r"\A\w[\w.+:~!-]*\Z")]
@@ -21,14 +21,11 @@ Digest = Annotated[str, Meta(pattern=r"\Asha256:[0-9a-f]{64}\Z")]
 Kind = Literal["apt", "conda", "pip"]
 
 
-class Since(NamedTuple):
-    """In the annotation of a key that format 1 does not have: the format that added it."""
-
-    format: int
-
-
 class LockRecord(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A key that this envgen does not know may change what the lock means, so it is refused and not dropped."""
+
+    added_in: ClassVar[dict[str, int]] = {}
+    """The format that added each key which format 1 does not have. Such a key has a default."""
 
 
 class Package(LockRecord, frozen=True, kw_only=True):

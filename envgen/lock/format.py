@@ -1,7 +1,7 @@
 """The text of a lock: sorted JSON, with one package to a line.
 
-A key that a later format adds is annotated `Since(N)`, and has a default. A lock is written in the lowest format that
-holds its content, so one that uses nothing new keeps its bytes, and an older envgen still reads it.
+A lock is written in the lowest format that holds its content, so one that uses nothing new keeps its bytes, and an
+older envgen still reads it.
 """
 
 from __future__ import annotations
@@ -9,14 +9,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from functools import cache
-from typing import get_type_hints
 
 import msgspec
 from msgspec import Struct
 
 from envgen.errors import InputError
-from envgen.lock.entry import NEWEST_FORMAT, Entry, Lock, LockRecord, Since
+from envgen.lock.entry import NEWEST_FORMAT, Entry, Lock
 
 LARGEST_LOCK = 64_000_000  # bytes
 
@@ -42,34 +40,17 @@ def parse_lock(text: str, where: object) -> Lock:
 def lock_text(entries: Iterable[Entry]) -> str:
     ordered = sorted(entries, key=lambda entry: (entry.route, entry.platform, sorted(entry.set.items())))
     blocks = ",\n".join(map(_entry_text, ordered))
-    return f'{{\n  "format": {lowest_format(tuple(ordered))},\n  "entries": [\n{blocks}\n  ]\n}}\n'
+    return f'{{\n  "format": {lowest_format(ordered)},\n  "entries": [\n{blocks}\n  ]\n}}\n'
 
 
-def lowest_format(value: object) -> int:
-    """The oldest format that can hold a record, or a tuple of records."""
-    if isinstance(value, tuple):
-        return max(map(lowest_format, value), default=1)
-    if not isinstance(value, LockRecord):
-        return 1
-    needed = [1]
-    for name, default, since in _keys(type(value)):
-        content = getattr(value, name)
-        if content != default:
-            needed += [since, lowest_format(content)]
-    return max(needed)
-
-
-@cache
-def _keys(record: type[LockRecord]) -> list[tuple[str, object, int]]:
-    """The name, the default and the first format of each key."""
-    annotations = get_type_hints(record, include_extras=True)
-    keys = []
-    for key in msgspec.structs.fields(record):
-        marks = getattr(annotations[key.name], "__metadata__", ())
-        since = max((mark.format for mark in marks if isinstance(mark, Since)), default=1)
-        default = key.default if key.default_factory is msgspec.NODEFAULT else key.default_factory()
-        keys.append((key.name, default, since))
-    return keys
+def lowest_format(entries: Iterable[Entry]) -> int:
+    """The oldest format that has every key which `entries` use."""
+    formats = [1]
+    for entry in entries:
+        for record in filter(None, [entry, entry.base, *entry.sources, *entry.packages]):
+            # A key that has its default is not written.
+            formats += [added for key, added in record.added_in.items() if key in msgspec.to_builtins(record)]
+    return max(formats)
 
 
 def _entry_text(entry: Entry) -> str:

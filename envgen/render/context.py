@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from envgen.data.paths import TEMPLATES
 from envgen.image.plan import Plan
@@ -18,15 +19,14 @@ if TYPE_CHECKING:
     from envgen.local.selection import Selection
 
 
-@dataclass
-class Context:
+class Context(Struct):
     """What a builder is given. `files` are by their path beside the recipe: a user's file, or envgen's own text."""
 
     profile: Profile
     text: str = ""
     """Of the recipe: a Dockerfile, or an Apptainer definition."""
-    files: dict[str, Path | bytes] = field(default_factory=dict)
-    sources: set[str] = field(default_factory=set)
+    files: dict[str, Path | bytes] = {}
+    sources: set[str] = set()
     """Those of `files` that are the directories of sources."""
 
     @classmethod

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from envgen.errors import InputError, did_you_mean
 from envgen.image.plan import Plan
-from envgen.local.outputs import RENDER_RECORD
 from envgen.profile.keys import Profile
 from envgen.render.context import Context
 from envgen.render.dockerfile import standalone
@@ -33,6 +32,8 @@ class Rendering(NamedTuple):
     @property
     def files(self) -> list[str]:
         """Everything that `write` makes, relative to its directory."""
+        from envgen.local.outputs import RENDER_RECORD
+
         beside = (
             Path(path).parent / name
             for path, context in self.contexts.items()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from envgen.files.hashing import file_hash
 from envgen.image import layout
@@ -24,28 +25,26 @@ _WIDTH = 108
 _DOWNLOAD_TOOLS = ("bzip2", "ca-certificates")  # to download at all, and to unpack micromamba
 
 
-@dataclass
-class Aside:
+class Aside(Struct):
     """A pip package that is installed in a stage of its own, so that its file and its build tools are in no layer."""
 
     stage: str
     title: str
-    tools: list[str] = field(default_factory=list)
+    tools: list[str] = []
     requirement: str = ""
     file: str = ""
     copy: str = ""
 
 
-@dataclass
-class Installs:
+class Installs(Struct):
     """What one stage installs, as quoted words."""
 
-    apt: list[str] = field(default_factory=list)
+    apt: list[str] = []
     """Several words to a line."""
     apt_pinned: bool = True
-    conda: list[str] = field(default_factory=list)
-    pip: list[str] = field(default_factory=list)
-    asides: list[Aside] = field(default_factory=list)
+    conda: list[str] = []
+    pip: list[str] = []
+    asides: list[Aside] = []
 
 
 def installs(plan: Plan, context: Context, *, toolchain: bool) -> Installs:

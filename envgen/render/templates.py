@@ -9,10 +9,19 @@ import jinja2
 from envgen.data.paths import TEMPLATES
 
 
+def _bytecode_cache() -> jinja2.BytecodeCache | None:
+    """Compiling a template takes longer than the rest of rendering. None if there is no safe temporary directory."""
+    try:
+        return jinja2.FileSystemBytecodeCache()
+    except (OSError, RuntimeError):
+        return None
+
+
 @cache
 def _environment() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
+        bytecode_cache=_bytecode_cache(),
         autoescape=jinja2.select_autoescape(["html.j2"], default_for_string=False),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

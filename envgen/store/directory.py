@@ -20,8 +20,8 @@ from envgen.files.hashing import CHUNK, HashingWriter, file_hash, value_hash
 from envgen.files.writing import write_atomic
 from envgen.store.locks import NamedLocks, lock_if_free, wait_for_lock
 from envgen.store.records import DISCARDED, HASHES, OWNED, RecordKind, image_record_key
+from envgen.tasks.resource import Resource
 from envgen.tasks.stopping import removing
-from envgen.tasks.supervisor import Resource
 
 T = TypeVar("T")
 

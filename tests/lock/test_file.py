@@ -3,14 +3,13 @@
 import json
 import subprocess
 import sys
-from typing import Annotated
 
 import pytest
 from msgspec.structs import asdict
 
 from envgen.data.paths import PROFILES
 from envgen.errors import InputError
-from envgen.lock.entry import Entry, Package, Since
+from envgen.lock.entry import Entry, Package
 from envgen.lock.file import current_entry, read_lock
 from envgen.lock.format import lock_text, parse_lock
 from envgen.profile import load_profile
@@ -55,11 +54,13 @@ def test_a_bad_lock_is_named(tmp_path, text, said):
 
 
 class LaterPackage(Package, frozen=True, kw_only=True):
-    mirror: Annotated[str, Since(2)] = ""
+    added_in = {"mirror": 2}
+    mirror: str = ""
 
 
 class LaterEntry(Entry, frozen=True, kw_only=True):
-    models: Annotated[dict[str, str], Since(3)] = {}
+    added_in = {"models": 3}
+    models: dict[str, str] = {}
 
 
 def test_a_lock_is_written_in_the_lowest_format_that_holds_it():
