@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST_ARGS ?=
 
-.PHONY: demo test test-all lint bench setup
+.PHONY: demo test test-all lint docs bench setup
 
 demo: setup  ## Build and verify gpu-dump
 	$(BIN)/envgen build gpu-dump
@@ -17,8 +17,11 @@ lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/mypy
+	$(BIN)/mypy envgen tools
 	$(BIN)/mypy --ignore-missing-imports envgen/dumper/check_dump.py profiles/parts templates examples
+
+docs: setup  ## Write the generated pages of the manual
+	$(BIN)/python -m tools.docs
 
 bench: .venv/bench  ## Ratios against the Dockerfile of another generator
 	$(BIN)/python -m benchmarks.pipeline

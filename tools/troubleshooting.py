@@ -1,22 +1,29 @@
-"""The troubleshooting page, from the data that `explain` uses: python -m tools.troubleshooting FILE"""
+"""The page of known errors, from the data that `explain` uses."""
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from string import Template
+
+import jinja2
 
 from envgen.explain.catalogue import Rule, topics
 from envgen.explain.matcher import capture, matcher
 from envgen.explain.providers import remedy
 from envgen.explain.reader import straighten
-from envgen.files.writing import write_atomic
-from envgen.render.templates import fill
+from tools.markdown import table
+
+_TEMPLATE = Path(__file__).with_name("troubleshooting.md.j2")
 
 
-def troubleshooting() -> str:
-    sections = [(topic.title, [_row(rule) for rule in topic.rules if rule.known]) for topic in topics()]
-    return fill("troubleshooting.md.j2", sections=[section for section in sections if section[1]])
+def errors_page() -> str:
+    tables = {
+        topic.title: table(["Message", "Cause", "Fix"], rows)
+        for topic in topics()
+        if (rows := [_row(rule) for rule in topic.rules if rule.known])
+    }
+    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(tables=tables)
 
 
 def _row(rule: Rule) -> list[str]:
@@ -25,9 +32,4 @@ def _row(rule: Rule) -> list[str]:
     reading = matcher().read(example)
     _, names = capture(reading.pattern if reading else rule.match[0], example.decode())
     fix = (rule.lookup and remedy(rule.lookup, names["name"])) or Template(rule.fix).substitute(names)
-    cells = f"`{example.decode()}`", Template(rule.cause).substitute(names), fix
-    return [cell.replace("|", "\\|") for cell in cells]
-
-
-if __name__ == "__main__":
-    write_atomic(Path(sys.argv[1]), troubleshooting())
+    return [f"`{example.decode()}`", Template(rule.cause).substitute(names), fix]

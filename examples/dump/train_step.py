@@ -1,4 +1,4 @@
-"""One training step of a small CNN under torch.utils.dumper. See docs/dump-tutorial.md."""
+"""One training step of a small CNN under torch.utils.dumper. See docs/tutorials/operator-dumps.md."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ def test_every_export_resolves_is_typed_and_is_documented():
     imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.module != "typing")
     assert sorted(alias.name for node in imports for alias in node.names) == sorted(envgen.__all__)
     assert not {module.name for module in pkgutil.iter_modules(envgen.__path__)} & set(envgen.__all__)
-    manual = (ROOT / "docs/python-api.md").read_text()
+    manual = (ROOT / "docs/reference/python-api.md").read_text()
     for name in envgen.__all__:
         assert callable(getattr(envgen, name)) and name in dir(envgen) and re.search(rf"`{name}\b", manual), name
     assert not hasattr(envgen, "no_such_name")

@@ -1,4 +1,4 @@
-"""The data is sound, and the page made from it is current."""
+"""The data of known errors is sound."""
 
 import re
 from string import Template
@@ -8,8 +8,6 @@ import pytest
 from envgen.api.explain import explain_text
 from envgen.explain.catalogue import rules
 from envgen.explain.providers import providers
-from tests.support import ROOT
-from tools.troubleshooting import troubleshooting
 
 
 @pytest.mark.parametrize("rule", rules(), ids=lambda rule: rule.id)
@@ -39,8 +37,3 @@ def test_ids_are_unique_and_references_lead_somewhere():
 def test_each_provider_gives_one_remedy():
     for provider in providers():
         assert sum(map(bool, (provider.apt, provider.conda, provider.pip, provider.fix))) == 1, provider
-
-
-def test_the_page_is_current():
-    page = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
-    assert page == troubleshooting(), "run: python -m envgen.explain.page docs/troubleshooting.md"
