@@ -1,21 +1,11 @@
-import os
-import re
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from tests.docs.reader import Step, follow, workspace
 from tests.support import ROOT, envgen
-
-
-@dataclass
-class Step:
-    command: str
-    shown: list[str]
-    done: subprocess.CompletedProcess
 
 
 @dataclass
@@ -25,19 +15,12 @@ class Tutorial:
 
 
 @pytest.fixture(scope="session")
-def tutorial(gpu_dump, tmp_path_factory):
-    """Run each `$ command` in the console blocks of the tutorial, in a copy of examples/dump."""
-    directory = shutil.copytree(ROOT / "examples/dump", tmp_path_factory.mktemp("tutorial") / "dump")
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    blocks = re.findall(r"^```console\n(.*?)^```", (ROOT / "docs/dump-tutorial.md").read_text(), re.M | re.S)
-    steps = []
-    for text in re.split(r"^\$ ", "".join(blocks), flags=re.M)[1:]:
-        command, *shown = text.splitlines()
-        done = subprocess.run(
-            command, shell=True, cwd=directory, env=env, input="", capture_output=True, text=True, timeout=600
-        )
-        steps.append(Step(command, [line for line in shown if line != "..."], done))
-    return Tutorial(directory, steps)
+def tutorial(gpu_dump, gpu_dump_directory, tmp_path_factory):
+    """Follow the tutorial on dumps, in a copy of examples/dump."""
+    directory = workspace(tmp_path_factory.mktemp("tutorial"), gpu_dump_directory)
+    shutil.copytree(ROOT / "examples/dump", directory, dirs_exist_ok=True)
+    page = (ROOT / "docs/tutorials/operator-dumps.md").read_text(encoding="utf-8")
+    return Tutorial(directory, follow(page, directory))
 
 
 @pytest.fixture(scope="session")

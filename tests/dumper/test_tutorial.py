@@ -1,4 +1,4 @@
-"""docs/dump-tutorial.md, and what the comparers make of the dumps that it leaves."""
+"""docs/tutorials/operator-dumps.md, and what the comparers make of the dumps that it leaves."""
 
 import json
 
@@ -19,10 +19,7 @@ def compare(tutorial, actual, *options, code):
 def test_every_command_does_what_the_page_shows(tutorial):
     assert sum(step.command.startswith("envgen run gpu-dump") for step in tutorial.steps) == 3
     for step in tutorial.steps:
-        said = f"{step.command}\n{step.done.stdout}\n{step.done.stderr}"
-        assert step.done.returncode == (1 if "dump compare" in step.command else 0), said
-        printed = iter(line.split() for line in step.done.stdout.splitlines())
-        assert all(line.split() in printed for line in step.shown), said
+        step.check()
 
 
 def test_compare_names_the_faulty_operator(tutorial):
