@@ -17,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/mypy envgen tools
+	$(BIN)/mypy
 	$(BIN)/mypy --ignore-missing-imports envgen/dumper/check_dump.py profiles/parts templates examples
 
 docs: setup  ## Write the generated pages of the manual

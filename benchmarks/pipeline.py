@@ -1,4 +1,4 @@
-"""`make bench`: each row of docs/performance.md, as a ratio measured in this one run.
+"""`make bench`: each row of docs/reference/performance.md, as a ratio measured in this one run.
 
 Usage: python -m benchmarks.pipeline [builds] [commands] [scaling]
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -18,6 +18,7 @@ from envgen.host.devices import DeviceChoice
 from envgen.host.mounts import profile_mounts
 from envgen.image import layout
 from envgen.inventory.lookup import image_to_run
+from envgen.profile.keys import Profile
 from envgen.store import Store
 from envgen.text.wording import quoted_lines
 from envgen.verify.devices import device_access
@@ -108,22 +109,27 @@ class Container:
         return content
 
 
-@contextmanager
 def open_container(
     profile: ProfileLike, image: str | None = None, *, devices: DeviceChoice = ALL_DEVICES, life: float = 6 * 3600
-) -> Iterator[Container]:
+) -> AbstractContextManager[Container]:
     """A running container with the profile's devices and mounts, for the length of a `with` block.
 
     If this process is killed, it ends by itself after `life` seconds.
     """
     store = Store()
-    loaded = trusted_profile(profile, store)
+    return _running(trusted_profile(profile, store), image, devices, life, store)
+
+
+@contextmanager
+def _running(
+    profile: Profile, image: str | None, devices: DeviceChoice, life: float, store: Store
+) -> Iterator[Container]:
     with closing(Engine()) as engine:
         with engine.explaining():
             engine.remove_abandoned_containers()
-            identity = image_to_run(loaded, image, store, engine)
-            access = device_access(loaded, devices, engine)
-            mounts = profile_mounts(loaded)
+            identity = image_to_run(profile, image, store, engine)
+            access = device_access(profile, devices, engine)
+            mounts = profile_mounts(profile)
             running = start_idle(engine, identity, access, mounts, life=life, directory=layout.WORKSPACE)
         yield Container(running, engine)
 

@@ -45,7 +45,8 @@ import glob, json, os, subprocess
 run = lambda line: subprocess.check_output(line, shell=True).decode()
 read = lambda pattern: {path: open(path, newline='').read() for path in glob.glob(pattern)}
 print(json.dumps({
-    'apt': run('dpkg-query -W'), 'pip': run('pip list --format=freeze --disable-pip-version-check'), 'conda': run('ls /opt/conda/conda-meta'),
+    'apt': run('dpkg-query -W'), 'conda': run('ls /opt/conda/conda-meta'),
+    'pip': run('pip list --format=freeze --disable-pip-version-check'),
     'env': {key: value for key, value in os.environ.items() if key != 'HOSTNAME'},
     'who': run('id; pwd; stat -c "%a %u %n" /tmp /workspace /home/envgen /usr/bin/hello /opt/tree/*'),
     'links': run('readlink /bin /opt/link'),

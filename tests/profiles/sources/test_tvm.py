@@ -56,7 +56,9 @@ def test_the_recipe_builds_a_standin_that_a_users_nosetests_can_use(engine, tmp_
     (tests / "test_tvm_op.py").write_text(USERS_TEST.format(topi=topi, llvm=llvm))
     (tests.parent / "python").mkdir()
     (tests.parent / "python/own.py").write_text("")
-    command = "PYTHONPATH=$PYTHONPATH:$PWD/python nosetests -v tests/test_tvm_op.py"  # as docs/tvm.md has it
+    command = (
+        "PYTHONPATH=$PYTHONPATH:$PWD/python nosetests -v tests/test_tvm_op.py"  # as docs/reference/stacks.md has it
+    )
     done = envgen("run", name, "--image", image, "--", "sh", "-c", command, cwd=tests.parent)
     assert "test_tvm_op.test_kernels ... ok" in done.stderr + done.stdout
 
