@@ -35,11 +35,13 @@ for path in sys.argv[1:]:
 
 def write_pair(directory: Path, operators: int, shape: tuple[int, ...]) -> tuple[Path, Path]:
     """Every value differs slightly, so that no tool can skip any arithmetic."""
-    random, paths = np.random.default_rng(0), (directory / "npu.h5", directory / "gpu.h5")
+    random = np.random.default_rng(0)
+    paths = (directory / "npu.h5", directory / "gpu.h5")
     with h5py.File(paths[0], "w") as actual, h5py.File(paths[1], "w") as expected:
         for seq in range(1, operators + 1):
             for tensor in ("input/self", "output/result"):
-                name, values = f"{OPS[seq % len(OPS)]}/{seq}/{tensor}", random.standard_normal(shape, np.float32)
+                name = f"{OPS[seq % len(OPS)]}/{seq}/{tensor}"
+                values = random.standard_normal(shape, np.float32)
                 add_tensor(expected, name, values, GPU)
                 add_tensor(actual, name, values * (1 + 1e-3 * random.random(shape, np.float32)), NPU)
     os.sync()

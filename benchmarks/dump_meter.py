@@ -25,7 +25,8 @@ def tree_kib(pid: int) -> int:
 
 
 def main() -> None:
-    start, samples = time.perf_counter(), [0]
+    start = time.perf_counter()
+    samples = [0]
     process = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
 
     def sample() -> None:
@@ -36,7 +37,9 @@ def main() -> None:
     threading.Thread(target=sample, daemon=True).start()
     code = process.wait()
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, max(*samples, usage.ru_maxrss) * 1024 / 1e6)
+    wall = time.perf_counter() - start
+    peak_kib = max(*samples, usage.ru_maxrss)
+    print(wall, usage.ru_utime + usage.ru_stime, peak_kib * 1024 / 1e6)
     sys.exit(code)
 
 

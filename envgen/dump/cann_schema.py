@@ -37,6 +37,7 @@ _MESSAGES = {
     ],
 }
 
+# CANN's two enumerations, each in order from 0.
 _TYPE_NAMES = """
     UNDEFINED FLOAT FLOAT16 INT8 UINT8 INT16 UINT16 INT32 INT64 UINT32 UINT64 BOOL DOUBLE STRING DUAL_SUB_INT8
     DUAL_SUB_UINT8 COMPLEX64 COMPLEX128 QINT8 QINT16 QINT32 QUINT8 QUINT16 RESOURCE STRING_REF DUAL VARIANT BF16 INT4
@@ -63,12 +64,20 @@ READABLE_TYPES = {
     "DT_COMPLEX64": ("complex64", "<c8"),
     "DT_COMPLEX128": ("complex128", "<c16"),
     "DT_BOOL": ("bool", "u1"),
-    **{
-        f"DT_{quantised}{name.upper()}{bits}": (f"{name}{bits}", f"<{name[0]}{bits // 8}")
-        for quantised in ("", "Q")
-        for name in ("int", "uint")
-        for bits in (8, 16, 32, 64)
-    },
+    "DT_INT8": ("int8", "<i1"),
+    "DT_INT16": ("int16", "<i2"),
+    "DT_INT32": ("int32", "<i4"),
+    "DT_INT64": ("int64", "<i8"),
+    "DT_UINT8": ("uint8", "<u1"),
+    "DT_UINT16": ("uint16", "<u2"),
+    "DT_UINT32": ("uint32", "<u4"),
+    "DT_UINT64": ("uint64", "<u8"),
+    # Quantised types are compared as the integers that they store.
+    "DT_QINT8": ("int8", "<i1"),
+    "DT_QINT16": ("int16", "<i2"),
+    "DT_QINT32": ("int32", "<i4"),
+    "DT_QUINT8": ("uint8", "<u1"),
+    "DT_QUINT16": ("uint16", "<u2"),
 }
 
 
@@ -94,7 +103,8 @@ def header_class() -> Any:
             label = Field.LABEL_OPTIONAL if kind == spec else Field.LABEL_REPEATED
             field = message.field.add(name=name, number=number, label=label)
             if kind in _MESSAGES:
-                field.type, field.type_name = Field.TYPE_MESSAGE, f".{kind}"
+                field.type = Field.TYPE_MESSAGE
+                field.type_name = f".{kind}"
             else:
                 field.type = getattr(Field, f"TYPE_{kind.upper()}")
     pool = descriptor_pool.DescriptorPool()

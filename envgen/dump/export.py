@@ -21,7 +21,7 @@ from envgen.dump.tensors import Dump, Operator, Tensor
 from envgen.errors import InputError
 from envgen.tasks.stopping import checkpoint, finishing
 
-_MAX_NAME = 255
+_MAX_NAME = 255  # of one path component, on the usual file systems
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
@@ -59,22 +59,23 @@ def export(dump: Dump, operators: Iterable[Operator], directory: Path, *, force:
 
 
 def _write_all(dump: Dump, operators: Iterable[Operator], staging: Path, directory: Path) -> Exported:
-    files, warnings = [], list(dump.warnings)
-    hashed: dict[PurePath, dict[str, str]] = {}
+    """Write the files to `staging`. Each mapping.csv keeps the rows of the one in `directory` that it will replace."""
+    files = []
+    warnings = list(dump.warnings)
+    mappings: dict[PurePath, dict[str, str]] = {}  # for each folder, the real names of its hashed files
     for operator in operators:
         for tensor in dump.tensors(operator):
             label = f"{operator.name} (seq {operator.seq}), {tensor.name}"
             if tensor.storage is None:
                 warnings.append(f"{label}: not written: {tensor.note}")
                 continue
-            *parents, name = map(_safe, _parts(dump, operator, tensor))
-            parent, name = (
-                PurePath(*(_hash(part) if len(part) > _MAX_NAME else part for part in parents)),
-                f"{name}.npy",
-            )
+            *folders, stem = map(_safe, _path_parts(dump, operator, tensor))
+            parent = PurePath(*(_hash(folder) if len(folder) > _MAX_NAME else folder for folder in folders))
+            name = f"{stem}.npy"
             if len(name) > _MAX_NAME:
-                hashed.setdefault(parent, {})[f"{_hash(name)}.npy"] = name
-                name = f"{_hash(name)}.npy"
+                short = f"{_hash(name)}.npy"
+                mappings.setdefault(parent, {})[short] = name
+                name = short
             try:
                 _write(tensor, staging / parent / name)
             except FileExistsError:
@@ -83,18 +84,20 @@ def _write_all(dump: Dump, operators: Iterable[Operator], staging: Path, directo
             files.append((parent / name).as_posix())
             if tensor.note:
                 warnings.append(f"{label}: {tensor.note}" + ("; written as stored" if tensor.raw else ""))
-    for parent, names in hashed.items():
-        rows = (_mapping_in(directory / parent) or {}) | names
+    for parent, names in mappings.items():
+        rows = _mapping_in(directory / parent) | names
         (staging / parent / MAPPING).write_text("".join(f"{short},{name}\n" for short, name in rows.items()), "utf-8")
     return Exported(files, warnings)
 
 
-def _parts(dump: Dump, operator: Operator, tensor: Tensor) -> list[str]:
-    """The dump's own structure, from which the directory can be read back as a dump."""
+def _path_parts(dump: Dump, operator: Operator, tensor: Tensor) -> list[str]:
+    """Where a tensor goes. The path follows the dump's own structure, so the export can be read back as a dump."""
     if dump.kind == "hdf5":
         return f"{operator.source}/{tensor.name}".split("/")
-    name = ".".join([operator.source, *tensor.name.split("/"), *filter(None, [tensor.raw])])
-    return name.split("/")
+    fields = [operator.source, *tensor.name.split("/")]
+    if tensor.raw:
+        fields.append(tensor.raw)
+    return ".".join(fields).split("/")
 
 
 def _safe(name: str) -> str:
@@ -106,6 +109,7 @@ def _safe(name: str) -> str:
 
 
 def _hash(name: str) -> str:
+    """A number in place of a name that is too long, as CANN uses."""
     return str(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], "big"))
 
 
@@ -117,22 +121,25 @@ def _write(tensor: Tensor, path: Path) -> None:
     write_sealed(path, header, slabs)
 
 
-def _mapping_in(directory: Path) -> dict[str, str] | None:
-    """None if the file there is no mapping at all."""
+def _mapping_in(directory: Path) -> dict[str, str]:
+    """The rows of a directory's mapping.csv; none if the file of that name is something else."""
     with suppress(InputError):
         return read_mapping(directory)
-    return None
+    return {}
 
 
 def _check_places(files: list[Path], directory: Path, dump: Dump) -> None:
     """Refuse what not even --force allows."""
     fix = "use a new directory"
-    for folder in sorted({folder for file in files for folder in file.parents if folder.parts}):
-        if (target := directory / folder).is_symlink() or target.is_file():
+    folders = {folder for file in files for folder in file.parents if folder.parts}
+    for folder in sorted(folders):
+        target = directory / folder
+        if target.is_symlink() or target.is_file():
             raise InputError("is a link or a file, where a directory is needed", where=target, fix=fix)
     targets = [directory / file for file in files]
-    if blocked := next((target for target in targets if target.is_dir()), None):
-        raise InputError("is a directory, where a file is to be written", where=blocked, fix=fix)
+    for target in targets:
+        if target.is_dir():
+            raise InputError("is a directory, where a file is to be written", where=target, fix=fix)
     # In a CANN dump's directory, .npy files are not read: an earlier export may have put them there.
     candidates = [target for target in targets if not dump.path.is_dir() or target.name == MAPPING]
     if used := first_input(candidates, [dump.path]):
@@ -140,6 +147,7 @@ def _check_places(files: list[Path], directory: Path, dump: Dump) -> None:
 
 
 def _check_ownership(files: list[Path], staging: Path, directory: Path) -> None:
+    """Refuse to replace a file that envgen did not write."""
     in_the_way = (file for file in files if os.path.lexists(directory / file))
     if foreign := [file for file in in_the_way if not _is_own(directory / file, staging / file)]:
         others = f" (and {len(foreign) - 1:,} more like it)" if len(foreign) > 1 else ""
@@ -148,6 +156,7 @@ def _check_ownership(files: list[Path], staging: Path, directory: Path) -> None:
 
 
 def _is_own(old: Path, new: Path) -> bool:
+    """Whether `old` is an earlier export, unchanged, so that `new` may replace it."""
     if old.is_symlink() or not old.is_file():
         return False
     if old.name != MAPPING:

@@ -18,12 +18,15 @@ from h5py import h5a, h5d, h5g, h5l, h5o, h5t
 
 from envgen.dump.cann_schema import format_name
 from envgen.dump.names import is_number
-from envgen.dump.storage import FileStorage, read_flat, strided
-from envgen.dump.tensors import Array, Dump, Operator, Shape, Storage, Tensor
+from envgen.dump.storage import FileStorage, divide_up, read_flat, strided
+from envgen.dump.tensors import NUMBER_KINDS, Array, Dump, Operator, Shape, Storage, Tensor
 from envgen.errors import InputError
 from envgen.text.sorting import natural_key
 
+# The values of a dataset's attributes DeviceType, Type and DataType.
 _NPU = 10
+_TENSOR = 0
+_MAYBE_TENSOR = 1  # it is one if it has a DataType
 _DTYPES = {
     1: "float32",
     2: "uint8",
@@ -35,10 +38,14 @@ _DTYPES = {
     10: "float16",
     11: "float64",
 }
+# Pairs of a declared type and the wider one that the dumper stores it in.
+_WIDENED = (("float16", "float32"), ("uint8", "int8"), ("bool", "int8"), ("bool", "uint8"))
 
+_HEADER_CACHE = 1 << 20
 _MAX_DEPTH = 3  # of groups below input or output; a tensor list needs one
 _MAX_CHUNK = 32 << 20
-_MAX_ATTRIBUTE, _UNSET = 512, -(1 << 62)
+_MAX_ATTRIBUTE = 512  # bytes
+_UNSET = -(1 << 62)  # fills the buffer that an attribute is read into, to show where its values end
 _BLANK = np.full(_MAX_ATTRIBUTE + 1, _UNSET, np.int64)
 _FLOAT32 = np.dtype("<f4"), "float32"
 _LAYOUT = "a dump has datasets at /<op>/<seq>/input/<name> and /<op>/<seq>/output/<name>"
@@ -47,21 +54,22 @@ _LAYOUT = "a dump has datasets at /<op>/<seq>/input/<name> and /<op>/<seq>/outpu
 @contextmanager
 def open_hdf5(path: Path, *, strides: bool) -> Iterator[Dump]:
     """Open a dump. With `strides`, CPU and GPU tensors are read through their Stride attribute."""
-    with _damage_named(str(path)):
+    with _reporting_damage(str(path)):
         file = h5py.File(path, "r", locking=False)
     with file:
         # The library's cache of object headers would otherwise grow to hundreds of megabytes.
         config = file.id.get_mdc_config()
         config.set_initial_size = True
-        config.min_size = config.initial_size = config.max_size = 1 << 20
+        config.min_size = config.initial_size = config.max_size = _HEADER_CACHE
         file.id.set_mdc_config(config)
-        with _damage_named(str(path)):
+        with _reporting_damage(str(path)):
             dump = _Reader(path, file.id, strides).dump()
         yield dump
 
 
 @contextmanager
-def _damage_named(path: str) -> Iterator[None]:
+def _reporting_damage(path: str) -> Iterator[None]:
+    """Report whatever h5py raises as damage to the file."""
     try:
         yield
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
@@ -76,15 +84,19 @@ class _DatasetStorage(msgspec.Struct, frozen=True):
     dataset: Any
 
     def read(self, start: int, stop: int) -> Array:
-        with _damage_named(self.path):
+        with _reporting_damage(self.path):
             return read_flat(lambda box: np.asarray(self.dataset[box]), self.dataset.shape, start, stop)
 
 
 class _Reader:
+    """Walks the groups of one open file. `where` is always a path in that file, for messages."""
+
     def __init__(self, path: Path, file: Any, strides: bool) -> None:
-        self.path, self.file, self.strides = path, file, strides
+        self.path = path
+        self.file = file
+        self.strides = strides
         self.size = path.stat().st_size
-        self.undecodable: dict[str, bytes] = {}
+        self.undecodable: dict[str, bytes] = {}  # the stored path of each group whose name is not UTF-8
 
     def dump(self) -> Dump:
         operators = []
@@ -93,83 +105,90 @@ class _Reader:
             for seq in self._members(h5o.open(self.file, op), f"/{name}"):
                 source = f"{name}/{_text(seq)}"
                 if not is_number(_text(seq)):
-                    raise self._foreign(f"/{source} is not a sequence number")
+                    raise self._not_a_dump(f"/{source} is not a sequence number")
                 if source.encode() != op + b"/" + seq:
                     self.undecodable[source] = op + b"/" + seq
                 operators.append(Operator(name, int(seq), source))
         operators.sort(key=lambda operator: operator.seq)
-        has_inputs, has_outputs = (
-            any(direction in self._members(self._group(operator), f"/{operator.source}") for operator in operators)
-            for direction in (b"input", b"output")
-        )
+        has_inputs = self._any_has(operators, b"input")
+        has_outputs = self._any_has(operators, b"output")
         return Dump(self.path, "hdf5", operators, self.tensors, has_inputs, has_outputs)
 
+    def _any_has(self, operators: list[Operator], direction: bytes) -> bool:
+        return any(direction in self._members(self._group(operator), f"/{operator.source}") for operator in operators)
+
     def tensors(self, operator: Operator) -> list[Tensor]:
-        with _damage_named(str(self.path)):
-            group, where = self._group(operator), f"/{operator.source}"
+        with _reporting_damage(str(self.path)):
+            group = self._group(operator)
+            where = f"/{operator.source}"
             found: list[Tensor] = []
             for direction in self._members(group, where):
                 if direction not in (b"input", b"output"):
-                    raise self._foreign(f"{where}/{_text(direction)} is neither input nor output")
+                    raise self._not_a_dump(f"{where}/{_text(direction)} is neither input nor output")
                 found += self._collect(h5o.open(group, direction), where, direction.decode(), 0)
             return found
 
-    def _foreign(self, cause: str) -> InputError:
+    def _not_a_dump(self, cause: str) -> InputError:
         return InputError(f"is not an operator dump: {cause}", where=self.path, fix=_LAYOUT)
 
-    def _outside(self, where: str, what: str) -> InputError:
+    def _leads_outside(self, where: str, what: str) -> InputError:
         fix = "store the data itself in the file (h5copy -f ext -f soft)"
         return InputError(f"{where} is {what}, which envgen does not follow", where=self.path, fix=fix)
 
     def _group(self, operator: Operator) -> Any:
         group = h5o.open(self.file, self.undecodable.get(operator.source) or operator.source.encode())
         if not isinstance(group, h5g.GroupID):
-            raise self._foreign(f"/{operator.source} is not a group")
+            raise self._not_a_dump(f"/{operator.source} is not a group")
         return group
 
     def _members(self, group: Any, where: str) -> list[bytes]:
         """The names in a group. Every name that is ever opened comes from here, so no link leads out of the file."""
         if not isinstance(group, h5g.GroupID):
-            raise self._foreign(f"{where} is not a group")
+            raise self._not_a_dump(f"{where} is not a group")
         links: list[tuple[bytes, int]] = []
         group.links.iterate(lambda name, info: links.append((name, info.type)), info=True)
         for name, kind in links:
             if kind != h5l.TYPE_HARD:
                 what = "a soft link" if kind == h5l.TYPE_SOFT else "an external link"
-                raise self._outside(f"{where}/{_text(name)}", what)
+                raise self._leads_outside(f"{where}/{_text(name)}", what)
             if b"/" in name:
-                raise self._foreign(f"a name in {where or '/'} contains a slash")
+                raise self._not_a_dump(f"a name in {where or '/'} contains a slash")
         return [name for name, _ in links]
 
     def _collect(self, group: Any, where: str, prefix: str, depth: int) -> Iterator[Tensor]:
+        """The tensors in `group` and the groups below it, named from `prefix`."""
         if depth > _MAX_DEPTH:
-            raise self._foreign(f"the groups in {where}/{prefix} nest too deeply")
+            raise self._not_a_dump(f"the groups in {where}/{prefix} nest too deeply")
         members = self._members(group, f"{where}/{prefix}")
         if len(members) > 1:
             members.sort(key=lambda member: natural_key(_text(member)))
         for member in members:
-            item, name = h5o.open(group, member), f"{prefix}/{_text(member)}"
+            item = h5o.open(group, member)
+            name = f"{prefix}/{_text(member)}"
             if not isinstance(item, h5d.DatasetID):
                 yield from self._collect(item, where, name, depth + 1)
-            elif (kind := _number(item, b"Type")) is None:
-                raise self._foreign(f"{where}/{name} has no Type attribute")
-            elif kind == 0 or (kind == 1 and h5a.exists(item, b"DataType")):  # the others are plain arguments
+                continue
+            kind = _first_integer(item, b"Type")
+            if kind is None:
+                raise self._not_a_dump(f"{where}/{name} has no Type attribute")
+            # The other datasets are plain arguments.
+            if kind == _TENSOR or (kind == _MAYBE_TENSOR and h5a.exists(item, b"DataType")):
                 yield self._tensor(item, f"{where}/{name}", name)
 
     def _tensor(self, dataset: Any, where: str, name: str) -> Tensor:
-        shape, (stored, stored_name) = dataset.shape, _stored_type(dataset)
-        if stored.kind not in "biufc":
-            raise self._foreign(f"{where} is marked as a tensor but does not hold numbers")
-        dtype = _DTYPES.get(_number(dataset, b"DataType") or 0, stored_name)
-        # float16 is stored as float32, and uint8 and bool as int8. Otherwise, narrowing could hide a difference.
-        if (dtype, stored_name) not in (("float16", "float32"), ("uint8", "int8"), ("bool", "int8"), ("bool", "uint8")):
+        shape = dataset.shape
+        stored, stored_name = _stored_type(dataset)
+        if stored.kind not in NUMBER_KINDS:
+            raise self._not_a_dump(f"{where} is marked as a tensor but does not hold numbers")
+        dtype = _DTYPES.get(_first_integer(dataset, b"DataType") or 0, stored_name)
+        if (dtype, stored_name) not in _WIDENED:  # any other narrowing could hide a difference
             dtype = stored_name
         if shape is None:
             return Tensor(name, dtype, (0,), None, note="the dump holds no values for it")
         storage = self._storage(dataset, where, shape, stored)
-        if _number(dataset, b"DeviceType") == _NPU:
-            return Tensor(name, dtype, shape, storage, format=format_name(_number(dataset, b"FormatType") or 0))
-        strides = _numbers(dataset, b"Stride") if self.strides and math.prod(shape) > 1 else None
+        if _first_integer(dataset, b"DeviceType") == _NPU:
+            return Tensor(name, dtype, shape, storage, format=format_name(_first_integer(dataset, b"FormatType") or 0))
+        strides = _integer_attribute(dataset, b"Stride") if self.strides and math.prod(shape) > 1 else None
         if not strides:
             return Tensor(name, dtype, shape, storage)
         reach = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=False))
@@ -178,15 +197,19 @@ class _Reader:
         return Tensor(name, dtype, shape, storage, strided(shape, strides))
 
     def _storage(self, dataset: Any, where: str, shape: Shape, dtype: np.dtype[Any]) -> Storage:
-        claimed, held, offset = math.prod(shape) * dtype.itemsize, dataset.get_storage_size(), dataset.get_offset()
+        """Straight from the file where the values lie side by side, which is fastest; otherwise through h5py."""
+        claimed = math.prod(shape) * dtype.itemsize
+        held = dataset.get_storage_size()
+        offset = dataset.get_offset()
         if offset is not None and held == claimed and offset + held <= self.size:
             return FileStorage(str(self.path), offset, dtype)
         properties = dataset.get_create_plist()
         if properties.get_external_count() or properties.get_layout() == h5d.VIRTUAL:
-            raise self._outside(where, "a reference to data in another file")
+            raise self._leads_outside(where, "a reference to data in another file")
         if properties.get_layout() == h5d.CHUNKED:
             chunk = properties.get_chunk()
-            whole = dataset.get_num_chunks() >= math.prod(-(-n // step) for n, step in zip(shape, chunk, strict=True))
+            needed_chunks = math.prod(divide_up(size, step) for size, step in zip(shape, chunk, strict=True))
+            whole = dataset.get_num_chunks() >= needed_chunks
             if properties.get_nfilters() and math.prod(chunk) * dtype.itemsize > _MAX_CHUNK:
                 cause = f"{where} is compressed in chunks above the limit of {_MAX_CHUNK >> 20} MiB"
                 raise InputError(cause, where=self.path, fix="unpack the file with h5repack -l CONTI")
@@ -207,7 +230,7 @@ def _text(name: bytes) -> str:
     return name.decode(errors="backslashreplace")
 
 
-def _numbers(dataset: Any, name: bytes) -> list[int] | None:
+def _integer_attribute(dataset: Any, name: bytes) -> list[int] | None:
     """An integer attribute, or None if it is absent."""
     if not h5a.exists(dataset, name):
         return None
@@ -225,6 +248,6 @@ def _numbers(dataset: Any, name: bytes) -> list[int] | None:
     return numbers[: numbers.index(_UNSET)]
 
 
-def _number(dataset: Any, name: bytes) -> int | None:
-    values = _numbers(dataset, name)
+def _first_integer(dataset: Any, name: bytes) -> int | None:
+    values = _integer_attribute(dataset, name)
     return values[0] if values else None

@@ -13,7 +13,9 @@ from envgen.dump.names import MAPPING, is_number, parse_file_name, read_mapping
 def first_input(targets: Iterable[Path], dumps: Iterable[Path]) -> Path | None:
     """The first of `targets` that is a file of one of `dumps`, under that name or through any kind of link."""
     existing = {identity: target for target in targets if (identity := _identity(target))}
-    for dump in dumps if existing else ():
+    if not existing:
+        return None
+    for dump in dumps:
         for file in _files(dump):
             if (identity := _identity(file)) in existing:
                 return existing[identity]
@@ -32,10 +34,13 @@ def _files(dump: Path) -> Iterator[Path]:
             yield dump.with_name(MAPPING)
     for parent, _, names in os.walk(dump):
         mapping = read_mapping(Path(parent))
-        yield from (Path(parent, name) for name in names if is_dump_name(mapping.get(name, name)) or name in mapping)
+        for name in names:
+            if name in mapping or is_dump_name(name):
+                yield Path(parent, name)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
+    """The device and inode of a file, which all its names share. None if there is no such file."""
     with suppress(OSError):
         facts = path.stat()
         return facts.st_dev, facts.st_ino

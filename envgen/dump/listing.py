@@ -13,6 +13,8 @@ from envgen.errors import InputError, did_you_mean
 
 
 class Entry(Place, frozen=True, kw_only=True):
+    """One line of `envgen dump ls`: a tensor, with its operator and that operator's place."""
+
     op: str
     seq: int
     tensor: str | None = None  # None: an operator with no tensors
@@ -53,7 +55,8 @@ def entries(dump: Dump, operators: Iterable[Operator]) -> Iterator[Entry]:
             timestamp=op.timestamp,
             source=op.source,
         )
-        tensors, origins = dump.tensors(op), {name: origin.op for name, origin in op.origins}
+        tensors = dump.tensors(op)
+        origins = {name: origin.op for name, origin in op.origins}
         if not tensors:
             yield blank
         for tensor in tensors:

@@ -25,6 +25,8 @@ DEFAULT_MARKS: dict[str, float | None] = {
 
 
 class Marks(msgspec.Struct, frozen=True):
+    """The limit of each metric that is judged."""
+
     limits: dict[str, float]
     atol: float = 0.0  # tensors that are nowhere further apart than this pass, whatever the metrics say
 
@@ -56,17 +58,28 @@ def parse_marks(settings: Iterable[str] = (), atol: float = 0.0) -> Marks:
     limits = dict(DEFAULT_MARKS)
     for setting in settings:
         name, _, text = (part.strip().lower() for part in setting.partition("="))
-        name, where = name.replace("-", "_"), f"--mark {setting}"
+        name = name.replace("-", "_")
+        where = f"--mark {setting}"
         if name not in limits:
             fix = did_you_mean(name, limits) or f"use one of {', '.join(limits)}"
             raise InputError(f"there is no metric {name!r}", where=where, fix=fix)
-        try:
-            limits[name] = limit = None if text == "off" else float(text)
-        except ValueError:
-            limit = math.nan
-        if limit is not None and not (-1 <= limit < 1 if name == "cosine" else 0 <= limit < math.inf):
-            wanted = "from -1 to below 1" if name == "cosine" else "of 0 or more"
-            raise InputError(f"{text!r} is not a pass mark", where=where, fix=f"give a number {wanted}, or off")
+        limits[name] = None if text == "off" else _parse_limit(name, text, where)
     if not 0 <= atol < math.inf:
         raise InputError(f"{atol} is not a tolerance", where="--atol", fix="give a number of 0 or more")
     return Marks({name: limit for name, limit in limits.items() if limit is not None}, atol)
+
+
+def _parse_limit(metric: str, text: str, where: str) -> float:
+    try:
+        limit = float(text)
+    except ValueError:
+        limit = math.nan  # which is in no range
+    if metric == "cosine":
+        in_range = -1 <= limit < 1
+        wanted = "from -1 to below 1"
+    else:
+        in_range = 0 <= limit < math.inf
+        wanted = "of 0 or more"
+    if not in_range:
+        raise InputError(f"{text!r} is not a pass mark", where=where, fix=f"give a number {wanted}, or off")
+    return limit

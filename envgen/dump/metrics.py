@@ -16,11 +16,13 @@ import numpy as np
 from envgen.dump.storage import SLAB, read, value_type
 from envgen.dump.tensors import Array, Shape, Tensor
 
-_BLOCK = 1 << 15
-_ZERO = 2.220446049250313e-16  # magnitudes up to this count as zero
-_KL_FLOOR = 1.1920928955078125e-07
-_TINY = 5e-324
+_BLOCK = 1 << 15  # elements
+_ZERO = 2.0**-52  # float64's epsilon: magnitudes up to this count as zero
+_KL_FLOOR = 2.0**-23  # float32's epsilon: the least share of the range that a value counts as
+_TINY = 5e-324  # the smallest float64 above zero
 _FLOAT32_SAFE = (1e-9, 1e12)  # largest magnitudes whose squares and quotients float32 can sum
+# A dot product with ones is numpy's fastest sum.
+_ONES = {np.dtype(dtype): np.ones(_BLOCK, dtype) for dtype in (np.float32, np.float64)}
 
 _Block = tuple[int, Array, Array]  # the flat index of its first element, x and y
 
@@ -62,7 +64,7 @@ class _Spread(msgspec.Struct):
     mass: float = 0.0  # the sum of its shifted values
 
     def survey(self, values: Array, ones: Array) -> bool:
-        """Take in a block; False if it is not all finite."""
+        """The first pass: take in a block. False if it is not all finite."""
         low, high = float(np.minimum.reduce(values)), float(np.maximum.reduce(values))
         self.low, self.high = min(self.low, low), max(self.high, high)
         self.count += len(values)
@@ -71,25 +73,28 @@ class _Spread(msgspec.Struct):
         return math.isfinite(low) and math.isfinite(high)
 
     def shift(self, values: Array, ones: Array, out: Array) -> Array:
-        """Take in a block again, and return it in proportion to its distribution for the KL divergence."""
+        """The second pass: take in a block, and fill `out` with its weights for the KL divergence."""
         if self._far_from_zero():
             np.subtract(values, self.mean(), out)
             self.centred_total += float(out.dot(ones))
             self.centred_squares += float(out.dot(out))
         if self.high > self.low:  # dividing by the range would cancel out again
-            np.subtract(values, self.low, out).clip(_KL_FLOOR * (self.high - self.low) or _TINY, math.inf, out)
+            floor = _KL_FLOOR * (self.high - self.low) or _TINY
+            np.subtract(values, self.low, out).clip(floor, math.inf, out)
         else:
             out.fill(1)
         self.mass += float(out.dot(ones))
         return out
 
     def mean(self) -> float:
+        """Kept within the range, which rounding could otherwise leave."""
         return min(max(self.total / self.count, self.low), self.high)
 
     def std(self) -> float:
-        total, squares = (
-            (self.centred_total, self.centred_squares) if self._far_from_zero() else (self.total, self.squares)
-        )
+        if self._far_from_zero():
+            total, squares = self.centred_total, self.centred_squares
+        else:
+            total, squares = self.total, self.squares
         return math.sqrt(max(squares - total * total / self.count, 0) / self.count)
 
     def _far_from_zero(self) -> bool:
@@ -110,6 +115,7 @@ def measure(actual: Tensor, expected: Tensor) -> Metrics:
         x, y, finite = _survey(blocks())
         if finite and (not narrow or (x.suits_float32() and y.suits_float32())):
             return _compute(blocks(), x, y, actual.shape)
+        # Start again in float64, and leave out the positions that are not finite.
         blocks = _blocks(actual, expected, np.float64)
         x, y, _ = _survey(_finite_only(blocks()))
         metrics = _compute(blocks(), x, y, actual.shape, masked=True)
@@ -123,7 +129,8 @@ def _blocks(actual: Tensor, expected: Tensor, dtype: type[np.floating[Any]]) -> 
 
     def generate() -> Iterator[_Block]:
         for start in range(0, size, SLAB):
-            x, y = read(actual, start, min(start + SLAB, size)), read(expected, start, min(start + SLAB, size))
+            stop = min(start + SLAB, size)
+            x, y = read(actual, start, stop), read(expected, start, stop)
             if parts == 2:
                 x, y = x.astype(np.complex128).view(np.float64), y.astype(np.complex128).view(np.float64)
             for at in range(0, len(x), _BLOCK):
@@ -132,30 +139,30 @@ def _blocks(actual: Tensor, expected: Tensor, dtype: type[np.floating[Any]]) -> 
 
     if size > SLAB:
         return generate
-    held = list(generate())
+    held = list(generate())  # small enough to read only once
     return lambda: held
 
 
 def _finite_only(blocks: Iterable[_Block]) -> Iterator[_Block]:
     for start, x, y in blocks:
-        if (keep := np.isfinite(x) & np.isfinite(y)).any():
+        keep = np.isfinite(x) & np.isfinite(y)
+        if keep.any():
             yield start, x[keep], y[keep]
 
 
 def _count_nonfinite(blocks: Iterable[_Block]) -> dict[str, int]:
     counts = dict.fromkeys(("actual_nan", "actual_inf", "expected_nan", "expected_inf", "nonfinite_mismatches"), 0)
     for _, x, y in blocks:
-        x_nan, x_inf, y_nan, y_inf = np.isnan(x), np.isinf(x), np.isnan(y), np.isinf(y)
+        x_nan, x_inf = np.isnan(x), np.isinf(x)
+        y_nan, y_inf = np.isnan(y), np.isinf(y)
         mismatches = (x_nan != y_nan) | ((x_inf | y_inf) & (x != y))
         for name, found in zip(counts, (x_nan, x_inf, y_nan, y_inf, mismatches), strict=True):
             counts[name] += int(np.count_nonzero(found))
     return counts
 
 
-_ONES = {np.dtype(dtype): np.ones(_BLOCK, dtype) for dtype in (np.float32, np.float64)}  # a dot product sums fastest
-
-
 def _survey(blocks: Iterable[_Block]) -> tuple[_Spread, _Spread, bool]:
+    """The first pass: the spread of each side, and whether all is finite. It stops at the first that is not."""
     x_spread, y_spread = _Spread(), _Spread()
     for _, x, y in blocks:
         ones = _ONES[x.dtype][: len(x)]
@@ -165,12 +172,15 @@ def _survey(blocks: Iterable[_Block]) -> tuple[_Spread, _Spread, bool]:
 
 
 def _compute(blocks: Iterable[_Block], xs: _Spread, ys: _Spread, shape: Shape, *, masked: bool = False) -> Metrics:
-    if not (count := xs.count):
+    """The second pass. With `masked`, it leaves out the positions where either side is not finite."""
+    count = xs.count
+    if not count:
         return Metrics()
     product = error_sum = error_squares = relative_sum = relative_max = entropy = 0.0
-    worst, worst_at, end = -1.0, 0, 0
+    worst = -1.0  # the largest absolute error
+    worst_at = end = 0
     ones: Array = np.empty(0)
-    first = second = ones
+    first = second = ones  # two buffers, which every step below writes to in place of a new array
     for start, x, y in blocks:
         end = start + len(x)
         if masked:
@@ -179,17 +189,21 @@ def _compute(blocks: Iterable[_Block], xs: _Spread, ys: _Spread, shape: Shape, *
                 continue
             x, y = x[kept], y[kept]
         if len(x) != len(ones):
-            first, second, ones = np.empty_like(x), np.empty_like(x), _ONES[x.dtype][: len(x)]
+            first, second = np.empty_like(x), np.empty_like(x)
+            ones = _ONES[x.dtype][: len(x)]
         product += float(x.dot(y))
 
         error = np.abs(np.subtract(x, y, first), first)
         error_sum += float(error.dot(ones))
         error_squares += float(error.dot(error))
-        if (largest := float(error[at := int(error.argmax())])) > worst:
-            worst, worst_at = largest, start + (int(kept[at]) if masked else at)
+        at = int(error.argmax())
+        largest = float(error[at])
+        if largest > worst:
+            worst = largest
+            worst_at = start + (int(kept[at]) if masked else at)
 
         divisor = np.abs(y, second)
-        if divisor[divisor.argmin()] <= _ZERO:
+        if divisor[divisor.argmin()] <= _ZERO:  # where y is zero, the relative error counts as zero
             error *= divisor > _ZERO
             divisor.clip(_ZERO, math.inf, divisor)
         relative = np.divide(error, divisor, first)
@@ -197,12 +211,15 @@ def _compute(blocks: Iterable[_Block], xs: _Spread, ys: _Spread, shape: Shape, *
         relative_max = max(relative_max, float(relative[relative.argmax()]))
 
         p, q = xs.shift(x, ones, first), ys.shift(y, ones, second)
-        entropy += float(p.dot(np.log(np.divide(p, q, q), q)))
+        log_ratio = np.log(np.divide(p, q, q), q)
+        entropy += float(p.dot(log_ratio))
 
     x_norm, y_norm = math.sqrt(xs.squares), math.sqrt(ys.squares)
     divergence = entropy / xs.mass + math.log(ys.mass) - math.log(xs.mass)
+    size = math.prod(shape)
+    worst_element = worst_at * size // end  # `end` counts a complex number as two
     return Metrics(
-        cosine=1.0 if math.prod(shape) == 1 or not worst else _cosine(product, x_norm, y_norm),
+        cosine=1.0 if size == 1 or not worst else _cosine(product, x_norm, y_norm),
         max_abs_error=worst,
         accumulated_relative_error=relative_sum,
         relative_euclidean_distance=math.sqrt(error_squares) / y_norm if y_norm > _ZERO else 0.0,
@@ -215,19 +232,21 @@ def _compute(blocks: Iterable[_Block], xs: _Spread, ys: _Spread, shape: Shape, *
         rmse=math.sqrt(error_squares / count),
         max_relative_error=relative_max,
         mean_relative_error=relative_sum / count,
-        max_abs_error_index=_unravel(worst_at * math.prod(shape) // end, shape) if worst else None,
+        max_abs_error_index=_unravel(worst_element, shape) if worst else None,
     )
 
 
 def _cosine(product: float, x_norm: float, y_norm: float) -> float | None:
     if x_norm <= _ZERO and y_norm <= _ZERO:
         return 1.0
-    if min(x_norm, y_norm) <= _ZERO**2 or not math.isfinite(cosine := product / x_norm / y_norm):
+    if min(x_norm, y_norm) <= _ZERO**2:
         return None
-    return max(-1.0, min(cosine, 1.0))
+    cosine = product / x_norm / y_norm
+    return max(-1.0, min(cosine, 1.0)) if math.isfinite(cosine) else None
 
 
 def _unravel(flat: int, shape: Shape) -> Shape:
+    """The index along each axis of the element at a flat position."""
     index = []
     for size in reversed(shape):
         flat, along = divmod(flat, size)

@@ -15,15 +15,27 @@ from numpy.lib import format as npy_format
 
 from envgen.dump.names import FileName, is_number, parse_file_name
 from envgen.dump.storage import FileStorage, row_major, strided
-from envgen.dump.tensors import Tensor
+from envgen.dump.tensors import NUMBER_KINDS, Tensor, is_possible_shape
 from envgen.errors import InputError
 
 _MAX_HEADER = 10_240
-_CONVERTED = re.compile(r"(.+)\.(input|output)\.([0-9]{1,9})(?:\.([A-Z]\w*))?")
-_REFERENCE = re.compile(r"(.+)\.([0-9]{1,9})\.([0-9]{1,20})")
+# As CANN's converter and `envgen dump export` name a tensor of a CANN dump.
+_CONVERTED = re.compile(
+    r"""
+    (?P<operator>.+)
+    \.(?P<direction>input|output)
+    \.(?P<index>[0-9]{1,9})
+    (?:\.(?P<raw>[A-Z]\w*))?  # the format or type that it was left in
+    """,
+    re.VERBOSE,
+)
+# As a framework's reference data names an output.
+_REFERENCE = re.compile(r"(?P<operator>.+)\.(?P<index>[0-9]{1,9})\.(?P<timestamp>[0-9]{1,20})")
 
 
 class NpyName(msgspec.Struct, frozen=True):
+    """What the path of a .npy file says about its tensor."""
+
     source: str  # shared by the files of one operator
     operator: FileName
     tensor: str
@@ -33,17 +45,19 @@ class NpyName(msgspec.Struct, frozen=True):
 
 def parse_npy_path(directory: Sequence[str], stem: str) -> NpyName:
     """Understand an exported dump of either kind, or reference data. Any other file is an operator of its own."""
-    for at in range(len(directory) - 2):
+    for at in range(len(directory) - 2):  # from HDF5: <op>/<seq>/<input or output>/…
         op, seq, *below = directory[at:]
         if is_number(seq) and below[0] in ("input", "output"):
             name = "/".join([*directory[:at], op])
             return NpyName(f"{name}/{seq}", FileName(name), "/".join([*below, stem]), int(seq))
-    if (match := _CONVERTED.fullmatch(stem)) is not None:
-        operator = parse_file_name(match[1]) or FileName(match[1])
-        return NpyName("/".join([*directory, match[1]]), operator, f"{match[2]}/{match[3]}", raw=match[4])
-    if (match := _REFERENCE.fullmatch(stem)) is not None:
-        operator = FileName(match[1], timestamp=int(match[3]))
-        return NpyName("/".join([*directory, match[1]]), operator, f"output/{int(match[2])}")
+    if match := _CONVERTED.fullmatch(stem):
+        operator = parse_file_name(match["operator"]) or FileName(match["operator"])
+        source = "/".join([*directory, match["operator"]])
+        return NpyName(source, operator, f"{match['direction']}/{match['index']}", raw=match["raw"])
+    if match := _REFERENCE.fullmatch(stem):
+        operator = FileName(match["operator"], timestamp=int(match["timestamp"]))
+        source = "/".join([*directory, match["operator"]])
+        return NpyName(source, operator, f"output/{int(match['index'])}")
     name = "/".join([*directory, stem])
     return NpyName(name, FileName(name), "output/0")
 
@@ -60,14 +74,19 @@ def read_npy(path: str, name: str, raw: str | None = None) -> Tensor:
             shape, fortran, dtype = read_header(head)
         except (ValueError, TypeError, SyntaxError, OverflowError, RecursionError, tokenize.TokenError):
             raise InputError("is truncated or not a .npy file: its header is unreadable", where=path, fix=fix) from None
-        offset, file_size = head.tell(), os.fstat(stream.fileno()).st_size
-    if min(shape, default=0) < 0 or len(shape) > 32 or math.prod(filter(None, shape)) >= 1 << 56:
+        offset = head.tell()
+        file_size = os.fstat(stream.fileno()).st_size
+    if min(shape, default=0) < 0 or not is_possible_shape(shape):
         raise InputError(f"claims the impossible shape {shape}", where=path, fix=fix)
-    if dtype.kind not in "biufc":
+    if dtype.kind not in NUMBER_KINDS:
         return Tensor(name, "uint8", shape, None, raw=dtype.name, note=f"it holds {dtype.name} values, not numbers")
-    if (claimed := math.prod(shape) * dtype.itemsize) > file_size - offset:
+    claimed = math.prod(shape) * dtype.itemsize
+    if claimed > file_size - offset:
         cause = f"is truncated: its header claims {claimed:,} bytes of data, and {file_size - offset:,} follow"
         raise InputError(cause, where=path, fix=fix)
-    axes = strided(shape, row_major(shape[::-1])[::-1]) if fortran else None
+    axes = None
+    if fortran:
+        column_major = row_major(shape[::-1])[::-1]
+        axes = strided(shape, column_major)
     note = f"exported as stored, in {raw}" if raw else ""
     return Tensor(name, dtype.name, shape, FileStorage(path, offset, dtype), axes, raw=raw, note=note)

@@ -10,6 +10,7 @@ from functools import cache
 import msgspec
 
 from envgen.dump.names import as_in_file_name
+from envgen.dump.result import PairedBy
 from envgen.dump.tensors import Dump, Operator, Origin, Tensor
 from envgen.errors import InputError
 
@@ -20,13 +21,15 @@ _FAMILIES = {
     **{f"{name}Backward": "*ConvolutionBackward" for name in _CONVOLUTIONS},
     "NativeBatchNormBackward": "*BatchNormBackward",
 }
-_ARGUMENTS = {
+_ARGUMENT_ALIASES = {
     "*ConvolutionBackward": {"input/self": "input/input", "input/input": "input/self"},
     "*BatchNormBackward": {"input/eps": "input/epsilon", "input/epsilon": "input/eps"},
 }
 
 
 class Side(msgspec.Struct, frozen=True):
+    """One half of a pair: a tensor, and the operator that it belongs to."""
+
     position: int  # of the operator in its dump
     operator: Operator
     tensor: Tensor | None  # None: the operator has no tensors
@@ -46,50 +49,71 @@ Pair = tuple[Side, Side | None]
 
 @cache
 def _family(name: str) -> str:
+    """A torch operator's name without what is particular to a device."""
     return _FAMILIES.get(name) or _DEVICE_PREFIX.sub("*", name)
 
 
 class Pairing:
-    """Accounts for every tensor of both dumps: through `pairs_of` each actual operator, and then `leftovers`."""
+    """Pairs the tensors of two dumps.
+
+    Call `pairs_of` for each actual operator and `record` its match; `leftovers` then gives the rest.
+    """
 
     def __init__(self, actual: Dump, expected: Dump) -> None:
         _refuse_repeated_runs(actual)
         _refuse_repeated_runs(expected)
         self.actual, self.expected = actual, expected
-        self.torch = all(dump.kind == "hdf5" or _is_exported_hdf5(dump) for dump in (actual, expected))
+        self.from_torch = all(dump.kind == "hdf5" or _is_exported_hdf5(dump) for dump in (actual, expected))
         # Load mode writes outputs only, under the sequence numbers of the dump that it replays.
-        self.by_seq = self.torch and not (actual.has_inputs and expected.has_inputs)
-        self.single_files = all(dump.kind != "hdf5" and dump.path.is_file() for dump in (actual, expected))
-        self.inputs = actual.has_inputs and expected.has_inputs
-        self.outputs = actual.has_outputs and expected.has_outputs
-        if not (self.inputs or self.outputs):  # nothing in common: list it all as unpaired
-            self.inputs = self.outputs = True
-        self.levels = [level for level in ("device", "model", "data_index") if self._share(level)]
-        self.paired_actual, self.paired_expected = bytearray(len(actual.operators)), bytearray(len(expected.operators))
-        self._finished, self._used = bytearray(len(expected.operators)), set[tuple[int, str]]()
+        self.by_seq = self.from_torch and not (actual.has_inputs and expected.has_inputs)
+        # Two lone files are compared with each other, whatever they are called.
+        self._single_files = all(dump.kind != "hdf5" and dump.path.is_file() for dump in (actual, expected))
+        self.compares_inputs = actual.has_inputs and expected.has_inputs
+        self.compares_outputs = actual.has_outputs and expected.has_outputs
+        if not (self.compares_inputs or self.compares_outputs):  # nothing in common: list it all as unpaired
+            self.compares_inputs = self.compares_outputs = True
+        self._levels = [level for level in ("device", "model", "data_index") if self._is_shared(level)]
+
+        # One flag for each operator, by position.
+        self.paired_actual = bytearray(len(actual.operators))
+        self.paired_expected = bytearray(len(expected.operators))
+        self._finished = bytearray(len(expected.operators))  # all its tensors are paired
+        self._used: set[tuple[int, str]] = set()  # the paired tensors of the other expected operators
+
         positions = {key: position for position, key in enumerate(self._keys(expected))}
         self._partners = [positions.get(key) for key in self._keys(actual)]
         self._calls = [call for _, call in self._keys(actual)]
         self._producers = self._index_producers()
 
+    @property
+    def by(self) -> PairedBy:
+        if self.by_seq:
+            return "seq"
+        return "occurrence" if self.from_torch else "name"
+
     def pairs_of(self, position: int) -> tuple[list[Pair], Match]:
         """Each tensor of one actual operator, with its counterpart if it has one. Changes nothing."""
-        operator, partner = self.actual.operators[position], self._partners[position]
+        operator = self.actual.operators[position]
+        partner = self._partners[position]
         if partner is not None and not self._same_computation(operator, self.expected.operators[partner]):
             partner = None
-        mine, theirs = self._tensors(self.actual, position), self._tensors(self.expected, partner)
-        pairs: list[Pair] = [] if mine or partner is not None else [(Side(position, operator, None), None)]
+        mine = self._tensors(self.actual, position)
+        theirs = self._tensors(self.expected, partner)
+        pairs: list[Pair] = []
+        if not mine and partner is None:  # it still gets a row, as unpaired
+            pairs.append((Side(position, operator, None), None))
         used = set()
         for name, tensor in mine.items():
             other = None
             if partner is not None and (found := self._counterpart(operator, name, mine, theirs)):
                 other = Side(partner, self.expected.operators[partner], found)
-            elif not tensor.is_input and not self.torch:
+            elif not tensor.is_input and not self.from_torch:
                 other = self._through_origin(operator, name, self._calls[position])
             if other is not None and other.tensor is not None:
                 used.add((other.position, other.tensor.name))
             pairs.append((Side(position, operator, tensor), other))
-        return pairs, Match(position, partner, used, used == {(partner, name) for name in theirs})
+        whole = used == {(partner, name) for name in theirs}
+        return pairs, Match(position, partner, used, whole)
 
     def record(self, match: Match) -> None:
         """Take note of what `pairs_of` found, perhaps in another process."""
@@ -104,30 +128,36 @@ class Pairing:
     def leftovers(self) -> Iterator[Side]:
         """What only the expected dump has, once every match is recorded."""
         for position, operator in enumerate(self.expected.operators):
-            if not self._finished[position]:
-                tensors = self._tensors(self.expected, position)
-                if not tensors and not self.paired_expected[position]:
-                    yield Side(position, operator, None)
-                for name, tensor in tensors.items():
-                    if (position, name) not in self._used:
-                        yield Side(position, operator, tensor)
+            if self._finished[position]:
+                continue
+            tensors = self._tensors(self.expected, position)
+            if not tensors and not self.paired_expected[position]:
+                yield Side(position, operator, None)
+            for name, tensor in tensors.items():
+                if (position, name) not in self._used:
+                    yield Side(position, operator, tensor)
 
-    def _share(self, level: str) -> bool:
-        """Whether a level of the trees can tell operators apart. Device 0 is still paired with a lone device 1."""
-        mine, theirs = ({getattr(op.place, level) for op in dump.operators} for dump in (self.actual, self.expected))
-        return bool(mine & theirs - {None})
+    def _is_shared(self, level: str) -> bool:
+        """Whether both trees have a value in common at this level of Place.
+
+        If not, the level is ignored, so that a lone device 0 is still paired with a lone device 1.
+        """
+        mine = {getattr(operator.place, level) for operator in self.actual.operators}
+        theirs = {getattr(operator.place, level) for operator in self.expected.operators}
+        return bool((mine & theirs) - {None})
 
     def _scope(self, operator: Operator) -> Hashable:
-        return tuple(getattr(operator.place, level) for level in self.levels)
+        """The part of an operator's place that its partner must share."""
+        return tuple(getattr(operator.place, level) for level in self._levels)
 
     def _keys(self, dump: Dump) -> Iterator[tuple[Hashable, int]]:
-        """For each operator, what it is and the how-manieth call of that."""
+        """For each operator, what its partner must equal: what it is, and the number of this call."""
         calls: Counter[Hashable] = Counter()
         for operator in dump.operators:
             what: Hashable = _family(operator.name)
-            if self.single_files:
+            if self._single_files:
                 what = None
-            elif not self.torch:
+            elif not self.from_torch:
                 what = self._scope(operator), as_in_file_name(operator.name)
             if self.by_seq:
                 yield what, operator.seq
@@ -136,27 +166,39 @@ class Pairing:
                 calls[what] += 1
 
     def _tensors(self, dump: Dump, position: int | None) -> dict[str, Tensor]:
-        tensors = [] if position is None else dump.tensors(dump.operators[position])
-        return {tensor.name: tensor for tensor in tensors if (self.inputs if tensor.is_input else self.outputs)}
+        """An operator's tensors by name, in the directions that are compared."""
+        if position is None:
+            return {}
+        return {
+            tensor.name: tensor
+            for tensor in dump.tensors(dump.operators[position])
+            if (self.compares_inputs if tensor.is_input else self.compares_outputs)
+        }
 
     def _counterpart(
         self, operator: Operator, name: str, mine: dict[str, Tensor], theirs: dict[str, Tensor]
     ) -> Tensor | None:
-        alias = _ARGUMENTS.get(_family(operator.name), {}).get(name) if self.torch else None
-        return theirs.get(name) or (theirs.get(alias) if alias and alias not in mine else None)
+        """The partner's tensor of this name, or of the name that another device gives to the argument."""
+        if name in theirs or not self.from_torch:
+            return theirs.get(name)
+        alias = _ARGUMENT_ALIASES.get(_family(operator.name), {}).get(name)
+        return theirs.get(alias) if alias and alias not in mine else None
 
     def _same_computation(self, mine: Operator, theirs: Operator) -> bool:
-        """A fused operator may keep the name of its first part, while its output is that of its last."""
-        if self.single_files or not (mine.origins or theirs.origins):
+        """Whether two operators of one name stand for the same outputs of the original network.
+
+        A fused operator may keep the name of its first part, while its output is that of its last.
+        """
+        if self._single_files or not (mine.origins or theirs.origins):
             return True
-        if any(dump.kind == "npy" and op.type for dump, op in ((self.actual, mine), (self.expected, theirs))):
+        if (self.actual.kind == "npy" and mine.type) or (self.expected.kind == "npy" and theirs.type):
             return True  # exported from a compiled model, whose origins a .npy file cannot keep
         return all(_origin(mine, name) == _origin(theirs, name) for name, _ in mine.origins + theirs.origins)
 
     def _index_producers(self) -> dict[tuple[Hashable, Hashable, int], int]:
         """Expected operators by the original outputs that they declare, and by their own name."""
         producers: dict[tuple[Hashable, Hashable, int], int] = {}
-        if not self.torch:
+        if not self.from_torch:
             for position, (_, call) in enumerate(self._keys(self.expected)):
                 operator = self.expected.operators[position]
                 for what in (as_in_file_name(operator.name), *(origin for _, origin in operator.origins)):
@@ -164,17 +206,21 @@ class Pairing:
         return producers
 
     def _through_origin(self, operator: Operator, name: str, call: int) -> Side | None:
+        """The expected tensor that stands for the same output of the original network as this one does."""
         origin = _origin(operator, name)
         for what in (origin, origin.op):
-            if (position := self._producers.get((self._scope(operator), what, call))) is not None:
-                producer = self.expected.operators[position]
-                for tensor in self.expected.tensors(producer):
-                    if _origin(producer, tensor.name) == origin:
-                        return Side(position, producer, tensor)
+            position = self._producers.get((self._scope(operator), what, call))
+            if position is None:
+                continue
+            producer = self.expected.operators[position]
+            for tensor in self.expected.tensors(producer):
+                if _origin(producer, tensor.name) == origin:
+                    return Side(position, producer, tensor)
         return None
 
 
 def _origin(operator: Operator, tensor: str) -> Origin:
+    """The origin that the dump declares for a tensor; without one, the tensor stands for itself."""
     return dict(operator.origins).get(tensor) or Origin(as_in_file_name(operator.name), tensor)
 
 
@@ -187,6 +233,9 @@ def _refuse_repeated_runs(dump: Dump) -> None:
     times: dict[Hashable, str] = {}
     for place in dict.fromkeys(operator.place for operator in dump.operators):
         where = place.device, place.model, place.data_index
-        if place.time and (earlier := times.setdefault(where, place.time)) != place.time:
+        if not place.time:
+            continue
+        earlier = times.setdefault(where, place.time)
+        if earlier != place.time:
             cause = f"holds more than one run, such as {earlier} and {place.time}"
             raise InputError(cause, where=dump.path, fix="name the time directory of the run that you mean")

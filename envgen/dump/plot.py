@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,7 +12,12 @@ from envgen.dump.result import Row, Summary
 
 WIDTH, HEIGHT = 1100, 320
 _LEFT, _RIGHT = 80, 1080
-_UNMEASURED, _TOP, _BOTTOM, _EXACT = 16, 44, 246, 274  # the log scale lies between two bands
+# Heights, from the top down. The logarithmic scale lies between two lines of their own.
+_UNMEASURED = 16
+_TOP, _BOTTOM = 44, 246
+_EXACT = 274
+_X_TICK_GAP = 60
+_MOST_Y_TICKS = 8
 _COLUMNS = 500  # with more operators than this, neighbours share a point: the worst of them
 
 
@@ -23,6 +29,8 @@ class Point(msgspec.Struct, frozen=True):
 
 
 class Plot(msgspec.Struct, frozen=True):
+    """Everything that the page draws, in pixels."""
+
     points: list[Point]
     x_ticks: list[tuple[float, int]]
     y_ticks: list[tuple[float, str]]
@@ -35,6 +43,51 @@ class Plot(msgspec.Struct, frozen=True):
     base: int = _EXACT
 
 
+class _Rank(NamedTuple):
+    """Of the rows that share a column, the one of the highest rank is drawn."""
+
+    failed: bool
+    is_output: bool
+    error: float
+
+
+class _Candidate(NamedTuple):
+    rank: _Rank
+    number: int
+    row: Row
+
+
+class _LogScale(NamedTuple):
+    """The vertical axis, from 10**low to 10**high."""
+
+    low: int
+    high: int
+
+    @classmethod
+    def around(cls, errors: Iterable[float]) -> _LogScale:
+        """Whole decades, and at least two of them."""
+        measured = [error for error in errors if 0 < error < math.inf]
+        low = math.floor(math.log10(min(measured, default=1e-8)))
+        high = math.ceil(math.log10(max(measured, default=1)))
+        return cls(low, max(high, low + 2))
+
+    def height(self, error: float) -> float:
+        if not error:
+            return _EXACT
+        if error == math.inf:
+            return _UNMEASURED
+        return self._height_of_power(math.log10(error))
+
+    def ticks(self) -> list[tuple[float, str]]:
+        step = math.ceil((self.high - self.low) / _MOST_Y_TICKS)
+        exponents = range(self.high, self.low - 1, -step)
+        decades = [(self._height_of_power(exponent), f"1e{exponent}") for exponent in exponents]
+        return [(_UNMEASURED, "NaN, shape"), *decades, (_EXACT, "0")]
+
+    def _height_of_power(self, exponent: float) -> float:
+        return round(_BOTTOM - (exponent - self.low) / (self.high - self.low) * (_BOTTOM - _TOP), 1)
+
+
 def _error(row: Row) -> float:
     """The relative Euclidean distance; infinite for a failure that it does not express."""
     distance = row.relative_euclidean_distance or 0.0
@@ -43,40 +96,48 @@ def _error(row: Row) -> float:
 
 def plot(rows: Iterable[Row], summary: Summary) -> Plot:
     """One point for each compared operator: its worst output, or its worst input if it has no output."""
-    total, divergence = max(summary.paired.actual_total, 1), summary.first_divergence
-    columns = min(total, _COLUMNS)
-    worst: dict[int, tuple[tuple[bool, bool, float], int, Row]] = {}
-    position, previous, first = -1, None, None
-    for number, row in enumerate(rows):
-        if row.only_in != "expected" and (row.op, row.seq) != previous:
-            position, previous = position + 1, (row.op, row.seq)
-        if row.status in ("passed", "failed"):
-            column, failed = position * columns // total, row.status == "failed"
-            rank = failed, (row.tensor or "").startswith("output/"), _error(row)
-            if column not in worst or rank > worst[column][0]:
-                worst[column] = rank, number, row
-            if divergence and (divergence.op, divergence.seq) == previous:
-                first = column
-
-    limit = summary.marks.limits.get("relative_euclidean_distance")
-    scaled = [error for error in (limit, *(rank[2] for rank, _, _ in worst.values())) if error and error < math.inf]
-    low = math.floor(math.log10(min(scaled, default=1e-8)))
-    high = max(math.ceil(math.log10(max(scaled, default=1))), low + 2)
+    operators = max(summary.paired.actual_total, 1)
+    columns = min(operators, _COLUMNS)
+    divergence = summary.first_divergence
 
     def across(column: int) -> float:
         return round(_LEFT + (column + 0.5) / columns * (_RIGHT - _LEFT), 1)
 
-    def up(exponent: float) -> float:
-        return round(_BOTTOM - (exponent - low) / (high - low) * (_BOTTOM - _TOP), 1)
+    worst: dict[int, _Candidate] = {}
+    first = None
+    for number, position, row in _compared_rows(rows):
+        column = position * columns // operators
+        rank = _Rank(row.status == "failed", row.is_output, _error(row))
+        if column not in worst or rank > worst[column].rank:
+            worst[column] = _Candidate(rank, number, row)
+        if divergence and (divergence.op, divergence.seq) == (row.op, row.seq):
+            first = across(column)
 
-    def height(error: float) -> float:
-        return _EXACT if not error else _UNMEASURED if error == math.inf else up(math.log10(error))
+    limit = summary.marks.limits.get("relative_euclidean_distance", 0.0)
+    scale = _LogScale.around([limit, *(one.rank.error for one in worst.values())])
+    points = [Point(across(column), scale.height(one.rank.error), one.number, one.row) for column, one in worst.items()]
+    mark = scale.height(limit) if limit else None
+    return Plot(points, _x_ticks(points), scale.ticks(), mark, first)
 
-    points = [Point(across(column), height(rank[2]), number, row) for column, (rank, number, row) in worst.items()]
-    x_ticks: list[tuple[float, int]] = []
+
+def _compared_rows(rows: Iterable[Row]) -> Iterator[tuple[int, int, Row]]:
+    """Each row that passed or failed, after its number and the position of its operator in the actual dump."""
+    position = -1
+    operator = None
+    for number, row in enumerate(rows):
+        if row.only_in != "expected" and (row.op, row.seq) != operator:
+            position += 1
+            operator = row.op, row.seq
+        if row.status in ("passed", "failed"):
+            yield number, position, row
+
+
+def _x_ticks(points: list[Point]) -> list[tuple[float, int]]:
+    """The sequence numbers of as many points as have room for one."""
+    ticks = []
+    previous = -math.inf
     for point in points:
-        if not x_ticks or point.x - x_ticks[-1][0] >= 60:
-            x_ticks.append((point.x, point.row.seq))
-    decades = [(up(exponent), f"1e{exponent}") for exponent in range(high, low - 1, -math.ceil((high - low) / 8))]
-    y_ticks = [(_UNMEASURED, "NaN, shape"), *decades, (_EXACT, "0")]
-    return Plot(points, x_ticks, y_ticks, height(limit) if limit else None, None if first is None else across(first))
+        if point.x - previous >= _X_TICK_GAP:
+            ticks.append((point.x, point.row.seq))
+            previous = point.x
+    return ticks

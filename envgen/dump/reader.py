@@ -10,8 +10,10 @@ from envgen.dump.tensors import Dump
 from envgen.dump.tree import open_file, open_tree
 from envgen.errors import InputError
 
+# How each kind of file starts. CANN's files have no such mark.
 _HDF5 = b"\x89HDF\r\n\x1a\n"
-_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08")
+_NPY = b"\x93NUMPY"
+_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b\x08\x00", b"\x1f\x8b\x08\x08")  # zip, and gzip without and with a name
 
 
 @contextmanager
@@ -24,7 +26,7 @@ def open_dump(path: Path, *, strides: bool = True) -> Iterator[Dump]:
         cause = "is not an ordinary file or a directory" if path.exists() else "no such file or directory"
         raise InputError(cause, where=path, fix="check the path")
     with path.open("rb") as stream:
-        magic = stream.read(8)
+        magic = stream.read(len(_HDF5))
     suffix = path.suffix.lower()
     if magic.startswith(_ARCHIVES):
         raise InputError("is an archive, not a dump", where=path, fix="unpack it first")
@@ -33,5 +35,7 @@ def open_dump(path: Path, *, strides: bool = True) -> Iterator[Dump]:
 
         with open_hdf5(path, strides=strides) as dump:
             yield dump
+    elif magic.startswith(_NPY) or suffix == ".npy":
+        yield open_file(path, "npy")
     else:
-        yield open_file(path, "npy" if magic.startswith(b"\x93NUMPY") or suffix == ".npy" else "cann")
+        yield open_file(path, "cann")

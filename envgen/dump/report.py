@@ -31,9 +31,10 @@ def check_targets(targets: Sequence[Path], dumps: Sequence[Path]) -> None:
     taken = set(roots)
     for target in targets:
         real = Path(os.path.realpath(target))
-        if target.is_dir() or real in taken:
-            cause = "is a directory" if target.is_dir() else "is already one of the dumps or reports"
-            raise InputError(cause, where=target, fix=fix)
+        if target.is_dir():
+            raise InputError("is a directory", where=target, fix=fix)
+        if real in taken:
+            raise InputError("is already one of the dumps or reports", where=target, fix=fix)
         if is_dump_name(real.name) and any(real.is_relative_to(root) for root in roots):
             raise InputError("is in one of the dumps, and has the name of a dump file", where=target, fix=fix)
         taken.add(real)
@@ -43,7 +44,8 @@ def check_targets(targets: Sequence[Path], dumps: Sequence[Path]) -> None:
 
 def write_json(comparison: Comparison, stream: BinaryIO) -> None:
     """One object on one line, written row by row."""
-    stream.write(msgspec.json.encode(comparison.summary)[:-1] + b',"tensors":[')
+    open_object = msgspec.json.encode(comparison.summary).removesuffix(b"}")
+    stream.write(open_object + b',"tensors":[')
     for number, row in enumerate(comparison.rows.as_json()):
         stream.write(b"," + row if number else row)
     stream.write(b"]}\n")
@@ -66,10 +68,12 @@ def write_csv(comparison: Comparison, path: Path) -> None:
 def _csv_cell(value: object) -> object:
     if isinstance(value, tuple):
         return str(list(value))
+    if not isinstance(value, str):
+        return value
     # A spreadsheet would run these as formulas; the apostrophe makes them text.
-    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
+    if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")):
         value = "'" + value
-    return value.replace("\0", "\\x00") if isinstance(value, str) else value
+    return value.replace("\0", "\\x00")
 
 
 def show_number(value: float | None) -> str:
@@ -90,10 +94,22 @@ def table(comparison: Comparison, *, everything: bool = False) -> list[list[str]
         kind = row.status, row.nonfinite_mismatches > 0, row.max_abs_error is None
         if everything or (row.reason and shown[kind] < _SHOW_OF_EACH_KIND):
             shown[kind] += 1
-            shape = show_shape(row.expected_shape if row.shape is None else row.shape)
-            errors = map(show_number, (row.max_abs_error, row.relative_euclidean_distance, row.kl_divergence, row.rmse))
-            name = row.op if row.expected_op in (None, row.op) else f"{row.op} ~ {row.expected_op}"
-            cells.append(
-                [str(row.seq), name, row.tensor or "-", shape, row.status, show_cosine(row.cosine), *errors, row.reason]
-            )
+            cells.append(_cells(row))
     return cells
+
+
+def _cells(row: Row) -> list[str]:
+    """One row, in the order of HEADER."""
+    return [
+        str(row.seq),
+        row.op if row.expected_op in (None, row.op) else f"{row.op} ~ {row.expected_op}",
+        row.tensor or "-",
+        show_shape(row.expected_shape if row.shape is None else row.shape),
+        row.status,
+        show_cosine(row.cosine),
+        show_number(row.max_abs_error),
+        show_number(row.relative_euclidean_distance),
+        show_number(row.kl_divergence),
+        show_number(row.rmse),
+        row.reason,
+    ]

@@ -42,6 +42,14 @@ class Row(Metrics, frozen=True):
     expected_shape: Shape | None = None
     expected_dtype: str | None = None
 
+    @property
+    def is_input(self) -> bool:
+        return (self.tensor or "").startswith("input/")
+
+    @property
+    def is_output(self) -> bool:
+        return (self.tensor or "").startswith("output/")
+
 
 class Rows:
     """Rows in order. They move to a temporary file once there are many, so that their number costs no memory."""
@@ -53,6 +61,7 @@ class Rows:
         self._file.write(msgspec.json.encode(row) + b"\n")
 
     def as_json(self) -> Iterator[bytes]:
+        """Each row as one JSON object, without decoding it."""
         self._file.seek(0)
         return (line[:-1] for line in self._file)
 
@@ -61,6 +70,8 @@ class Rows:
 
 
 class Divergence(msgspec.Struct, frozen=True):
+    """The first operator with a tensor that failed, and how its inputs compared."""
+
     op: str
     seq: int
     tensor: str | None
@@ -84,13 +95,14 @@ class Paired(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         percent = int(self.share * 1000) / 10  # rounded down: 100% must mean all
-        sides = (
-            f"{self.actual:,} of {self.actual_total:,} actual, {self.expected:,} of {self.expected_total:,} expected"
-        )
-        return f"{percent:g}% of operators paired, by {self.by} ({sides})"
+        actual = f"{self.actual:,} of {self.actual_total:,} actual"
+        expected = f"{self.expected:,} of {self.expected_total:,} expected"
+        return f"{percent:g}% of operators paired, by {self.by} ({actual}, {expected})"
 
 
 class Summary(msgspec.Struct, frozen=True):
+    """The outcome of a comparison: everything but its rows."""
+
     ok: bool
     first_divergence: Divergence | None
     verdict: str

@@ -15,6 +15,7 @@ from envgen.files.hashing import CHUNK
 from envgen.tasks.stopping import checkpoint
 
 _MAGIC = b"\x93NUMPY\x01\x00"
+_LENGTH_BYTES = 2
 _ALIGNMENT = 64
 
 
@@ -23,7 +24,7 @@ def write_sealed(path: Path, fields: Mapping[str, object], values: Iterable[byte
     header = ("{" + "".join(f"{name!r}: {value!r}, " for name, value in fields.items()) + "}").encode()
     checksum = zlib.crc32(header)
     with path.open("xb") as stream:
-        stream.write(_head(header, 0))
+        stream.write(_head(header, 0))  # as long as the real one, which takes its place below
         for chunk in values:
             checkpoint()
             stream.write(chunk)
@@ -34,7 +35,8 @@ def write_sealed(path: Path, fields: Mapping[str, object], values: Iterable[byte
 
 def is_replaceable(old: Path, new: Path) -> bool:
     """Whether `old` is just as envgen wrote it, or holds what `new` does, so that replacing it loses nothing."""
-    if (found := _read(old)) is None:
+    found = _read(old)
+    if found is None:
         return False
     padding, checksum = found
     if padding.startswith(_seal(checksum)):
@@ -44,10 +46,11 @@ def is_replaceable(old: Path, new: Path) -> bool:
 
 
 def _head(header: bytes, checksum: int) -> bytes:
+    """All that comes before the values."""
     text = header + _seal(checksum)
-    used = len(_MAGIC) + 2 + len(text) + 1
+    used = len(_MAGIC) + _LENGTH_BYTES + len(text) + len(b"\n")
     text += b" " * (-used % _ALIGNMENT) + b"\n"
-    return _MAGIC + len(text).to_bytes(2, "little") + text
+    return _MAGIC + len(text).to_bytes(_LENGTH_BYTES, "little") + text
 
 
 def _seal(checksum: int) -> bytes:
@@ -59,7 +62,7 @@ def _read(path: Path) -> tuple[bytes, int] | None:
     with path.open("rb") as stream:
         if stream.read(len(_MAGIC)) != _MAGIC:
             return None
-        text = stream.read(int.from_bytes(stream.read(2), "little"))
+        text = stream.read(int.from_bytes(stream.read(_LENGTH_BYTES), "little"))
         header = text.rstrip()
         checksum = zlib.crc32(header)
         while chunk := stream.read(CHUNK):

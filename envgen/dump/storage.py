@@ -19,6 +19,7 @@ _WINDOW = 1 << 21  # elements of storage in view at a time while gathering
 _MAP_FROM = 1 << 18  # bytes from which mapping a file beats copying from it
 
 Box = tuple[slice, ...]
+"""A block of an array: one range of indices for each axis."""
 
 
 class FileStorage(msgspec.Struct, frozen=True):
@@ -29,7 +30,8 @@ class FileStorage(msgspec.Struct, frozen=True):
     dtype: np.dtype[Any]
 
     def read(self, start: int, stop: int) -> Array:
-        begin, length = self.offset + start * self.dtype.itemsize, (stop - start) * self.dtype.itemsize
+        begin = self.offset + start * self.dtype.itemsize
+        length = (stop - start) * self.dtype.itemsize
         with open(self.path, "rb", buffering=0) as stream:
             try:
                 if length < _MAP_FROM:
@@ -43,9 +45,15 @@ class FileStorage(msgspec.Struct, frozen=True):
                 raise InputError("became shorter while it was being read", where=self.path, fix=fix) from None
 
 
+def divide_up(size: int, step: int) -> int:
+    """How many pieces of `step` it takes to cover `size`."""
+    return -(-size // step)
+
+
 def row_major(shape: Sequence[int]) -> Shape:
     """The strides, in elements, of a contiguous array."""
-    strides, step = [], 1
+    strides = []
+    step = 1
     for size in reversed(shape):
         strides.append(step)
         step *= size
@@ -73,7 +81,7 @@ def read(tensor: Tensor, start: int, stop: int) -> Array:
     else:
         shape = tuple(axis.size for axis in tensor.axes)
         values = read_flat(partial(_read_box, tensor.storage, tensor.axes), shape, start, stop)
-    if tensor.dtype == "bfloat16":
+    if tensor.dtype == "bfloat16":  # the upper half of a float32
         return (values.astype(np.uint32) << 16).view(np.float32)
     wanted = value_type(tensor)
     if values.dtype == wanted and values.flags.aligned:
@@ -87,18 +95,20 @@ def read_flat(read_box: Callable[[Box], Array], shape: Shape, start: int, stop: 
     if not shape:
         return read_box(outer).reshape(-1)
     row = math.prod(shape[1:])
-    first, last = start // row, -(-stop // row)
+    first, last = start // row, divide_up(stop, row)
     if row <= stop - start:
         box = (*outer, slice(first, last), *(slice(0, size) for size in shape[1:]))
         return read_box(box).reshape(-1)[start - first * row : stop - first * row]
-    parts = [
-        read_flat(read_box, shape[1:], max(start - i * row, 0), min(stop - i * row, row), (*outer, slice(i, i + 1)))
-        for i in range(first, last)
-    ]
+    parts = []  # the range is shorter than a row, so look inside each row that it touches
+    for index in range(first, last):
+        begin = max(start - index * row, 0)
+        end = min(stop - index * row, row)
+        parts.append(read_flat(read_box, shape[1:], begin, end, (*outer, slice(index, index + 1))))
     return np.concatenate(parts)
 
 
 def _read_box(storage: Storage, axes: tuple[Axis, ...], box: Box) -> Array:
+    """One box of a strided or tiled tensor."""
     offsets = []
     for axis, part in zip(axes, box, strict=True):
         index = np.arange(part.start, part.stop)
@@ -112,10 +122,10 @@ def _gather(storage: Storage, offsets: list[Array]) -> Array:
     if sum(extents) >= _WINDOW:
         axis = extents.index(max(extents))
         halves = np.array_split(offsets[axis], 2)
-        return np.concatenate(
-            [_gather(storage, [*offsets[:axis], half, *offsets[axis + 1 :]]) for half in halves], axis
-        )
+        parts = [_gather(storage, [*offsets[:axis], half, *offsets[axis + 1 :]]) for half in halves]
+        return np.concatenate(parts, axis)
     first = sum(int(along[0]) for along in offsets)
     window = storage.read(first, first + sum(extents) + 1)
-    gathered: Array = window[reduce(np.add.outer, [along - along[0] for along in offsets])]
+    positions = reduce(np.add.outer, [along - along[0] for along in offsets])
+    gathered: Array = window[positions]
     return gathered

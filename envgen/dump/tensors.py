@@ -14,6 +14,11 @@ Array = NDArray[Any]
 Shape = tuple[int, ...]
 Kind = Literal["hdf5", "cann", "npy"]
 
+MAX_RANK = 32
+_MAX_ELEMENTS = 1 << 56
+NUMBER_KINDS = "biufc"
+"""numpy's letters for the kinds of type that can be compared: bool, signed, unsigned, float and complex."""
+
 
 class Storage(Protocol):
     """A run of elements on disk."""
@@ -50,6 +55,11 @@ class Tensor(msgspec.Struct, frozen=True):
     @property
     def is_input(self) -> bool:
         return self.name.startswith("input/")
+
+    @property
+    def has_unknown_type(self) -> bool:
+        """Whether its values are the bare bytes of one of CANN's types, whose names all start alike."""
+        return self.raw is not None and self.raw.startswith("DT_")
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -95,6 +105,13 @@ class Dump(msgspec.Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
+def is_possible_shape(shape: Shape) -> bool:
+    """Whether numpy could hold this shape. Axes of length zero are left out, since they would hide any other."""
+    return len(shape) <= MAX_RANK and math.prod(filter(None, shape)) < _MAX_ELEMENTS
+
+
 def show_shape(shape: Shape | None) -> str:
     """A shape as people write it: 2x3x4."""
-    return "" if shape is None else "x".join(map(str, shape)) or "scalar"
+    if shape is None:
+        return ""
+    return "x".join(map(str, shape)) or "scalar"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
-from envgen.dump.storage import row_major, strided
+from envgen.dump.storage import divide_up, row_major, strided
 from envgen.dump.tensors import Axis, Shape
 
 # Formats whose stored shape is their logical one.
@@ -42,19 +42,25 @@ def logical_layout(format: str, stored: Shape, original: Shape | None, original_
     if original is None:
         raise UnknownLayout(f"format {format} cannot be converted, since the dump gives no original shape")
     if format == "FRACTAL_NZ":
-        fits = {"ND": axes} if (axes := _fractal_nz(stored, original)) else {}
+        nz_axes = _fractal_nz(stored, original)
+        fits = {"ND": nz_axes} if nz_axes else {}
     else:
-        fits = dict(_orders(_nc1hwc0 if format == "NC1HWC0" else _fractal_z, stored, original, original_format))
+        convert = _nc1hwc0 if format == "NC1HWC0" else _fractal_z
+        fits = dict(_orders(convert, stored, original, original_format))
     if not fits:
         raise UnknownLayout(f"shape {stored} is not the original shape {original} in format {format}")
     (order, axes), *others = fits.items()
-    offsets = {tuple(axis for axis in option if axis.size > 1) for option in fits.values()}
-    note = f"read as {order}; the dump does not rule out {others[0][0]}" if len(offsets) > 1 else ""
+    # Orders that differ only in axes of length one give the same values.
+    readings = {tuple(axis for axis in option if axis.size > 1) for option in fits.values()}
+    note = ""
+    if len(readings) > 1:
+        other_order, _ = others[0]
+        note = f"read as {order}; the dump does not rule out {other_order}"
     return Layout(original, axes, note)
 
 
 def _plain(format: str, stored: Shape, original: Shape | None, original_format: str | None) -> Layout:
-    """The compiler may have reordered the axes of an image, as from NCHW to NHWC."""
+    """The layout of a format with no tiles. The compiler may have reordered an image, as from NCHW to NHWC."""
     if len(stored) == 4 and format in _IMAGE_ORDERS and original_format in _IMAGE_ORDERS:
         order = [format.index(letter) for letter in original_format]
         if tuple(stored[axis] for axis in order) == original:
@@ -76,30 +82,37 @@ def _orders(
                 return
 
 
-def _tiles(size: int, tile: int) -> int:
-    return -(-size // tile)
-
-
 def _nc1hwc0(stored: Shape, n: int, c: int, h: int, w: int) -> Axes | None:
-    if len(stored) != 5 or not (c0 := stored[4]) or stored != (n, _tiles(c, c0), h, w, c0):
+    """The axes N, C, H and W of images whose channels are stored in tiles of C0. None if the shapes do not agree."""
+    if len(stored) != 5:
+        return None
+    c0 = stored[4]
+    if not c0 or stored != (n, divide_up(c, c0), h, w, c0):
         return None
     step = row_major(stored)
     return Axis(n, step[0]), Axis(c, step[1], c0, 1), Axis(h, step[2]), Axis(w, step[3])
 
 
 def _fractal_z(stored: Shape, n: int, c: int, h: int, w: int) -> Axes | None:
-    if len(stored) != 4 or not (n0 := stored[2]) or not (c0 := stored[3]):
+    """The same for filters, which are stored as (C1 * H * W, N1, N0, C0)."""
+    if len(stored) != 4:
         return None
-    if stored != (_tiles(c, c0) * h * w, _tiles(n, n0), n0, c0):
+    n0, c0 = stored[2:]
+    if not n0 or not c0 or stored != (divide_up(c, c0) * h * w, divide_up(n, n0), n0, c0):
         return None
     plane = row_major(stored)[0]
     return Axis(n, c0), Axis(c, h * w * plane, c0, 1), Axis(h, w * plane), Axis(w, plane)
 
 
 def _fractal_nz(stored: Shape, original: Shape) -> Axes | None:
-    if len(stored) < 4 or not (m0 := stored[-2]) or not (n0 := stored[-1]):
+    """The batch, row and column axes of M by N matrices, which are stored as (…, N1, M1, M0, N0)."""
+    if len(stored) < 4:
         return None
-    *batch, m, n = (1,) * (2 - len(original)) + original
-    if math.prod(stored[:-4]) != math.prod(batch) or stored[-4:-2] != (_tiles(n, n0), _tiles(m, m0)):
+    *stored_batch, n1, m1, m0, n0 = stored
+    *batch, m, n = (1,) * (2 - len(original)) + original  # a vector is a matrix of one row
+    if not m0 or not n0 or math.prod(stored_batch) != math.prod(batch):
         return None
-    return Axis(math.prod(batch), math.prod(stored[-4:])), Axis(m, n0), Axis(n, math.prod(stored[-3:]), n0, 1)
+    if (n1, m1) != (divide_up(n, n0), divide_up(m, m0)):
+        return None
+    tile_column = m1 * m0 * n0
+    return Axis(math.prod(batch), n1 * tile_column), Axis(m, n0), Axis(n, tile_column, n0, 1)

@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import msgspec
@@ -23,6 +24,9 @@ class _File(msgspec.Struct, frozen=True):
     directory: tuple[str, ...]  # below the root
     name: str  # the real name, if the file is called by a hash
     place: Place
+
+
+_NpyFile = tuple[NpyName, _File]
 
 
 def open_tree(root: Path) -> Dump:
@@ -65,13 +69,16 @@ def _walk(root: Path) -> Iterator[_File]:
     for parent, directories, names in os.walk(root, onerror=_raise):
         directories[:] = sorted((name for name in directories if not name.startswith(".")), key=natural_key)
         here = Path(parent)
-        mapping, place, below = read_mapping(here), _place(here), tuple(map(as_text, here.relative_to(root).parts))
+        mapping = read_mapping(here)
+        place = _place(here)
+        below = tuple(map(as_text, here.relative_to(root).parts))
         for name in sorted(names):
             path = os.path.join(parent, name)
-            if name != MAPPING and not name.startswith("."):
-                if not os.path.isfile(path):
-                    raise InputError("is a broken link or not an ordinary file", where=path, fix="remove or replace it")
-                yield _File(path, below, as_text(mapping.get(name, name)), place)
+            if name == MAPPING or name.startswith("."):
+                continue
+            if not os.path.isfile(path):
+                raise InputError("is a broken link or not an ordinary file", where=path, fix="remove or replace it")
+            yield _File(path, below, as_text(mapping.get(name, name)), place)
 
 
 def _operator(name: FileName, seq: int, source: str, place: Place, origins: tuple[tuple[str, Origin], ...]) -> Operator:
@@ -79,16 +86,19 @@ def _operator(name: FileName, seq: int, source: str, place: Place, origins: tupl
 
 
 def _run_order(place: Place, name: FileName) -> tuple[str, int, int, int, int]:
+    """A key that sorts operators in the order of their execution."""
     return place.time or "", place.device or 0, place.data_index or 0, name.timestamp or 0, name.task_id or 0
 
 
 def _cann_dump(root: Path, files: list[_File], warnings: list[str]) -> Dump:
     named = [(parse_file_name(file.name) or FileName(""), file) for file in files]
     named.sort(key=lambda item: _run_order(item[1].place, item[0]))
-    operators, directions = [], set()
+    operators = []
+    has_inputs = has_outputs = False
     for seq, (name, file) in enumerate(named, 1):
         content = read_cann_file(file.path)
-        directions |= {tensor.is_input for tensor in content.tensors}
+        has_inputs = has_inputs or any(tensor.is_input for tensor in content.tensors)
+        has_outputs = has_outputs or any(not tensor.is_input for tensor in content.tensors)
         known = name if name.name else FileName(content.op_name or file.name)
         operators.append(_operator(known, seq, "/".join([*file.directory, file.name]), file.place, content.origins))
     paths = [file.path for _, file in named]
@@ -96,32 +106,46 @@ def _cann_dump(root: Path, files: list[_File], warnings: list[str]) -> Dump:
     def tensors(operator: Operator) -> list[Tensor]:
         return read_cann_file(paths[operator.seq - 1]).tensors
 
-    return Dump(root, "cann", operators, tensors, True in directions, False in directions, tuple(warnings))
+    return Dump(root, "cann", operators, tensors, has_inputs, has_outputs, tuple(warnings))
 
 
 def _npy_dump(root: Path, files: list[_File], warnings: list[str]) -> Dump:
-    named = []
-    for file in files:
-        stem = file.name[:-4] if file.name.lower().endswith(".npy") else file.name
-        named.append((parse_npy_path([unquote(part) for part in file.directory], unquote(stem)), file))
-    named.sort(
-        key=lambda item: (item[0].seq or 0, _run_order(item[1].place, item[0].operator), natural_key(item[0].source))
-    )
-    # Reference data repeats an output, with a later timestamp, for each run of the network.
-    repeats: Counter[tuple[str, str]] = Counter()
-    calls: dict[tuple[str, int], list[tuple[NpyName, _File]]] = {}
-    for name, file in named:
-        calls.setdefault((name.source, repeats[name.source, name.tensor]), []).append((name, file))
-        repeats[name.source, name.tensor] += 1
-    operators, members = [], {}
-    for position, call in enumerate(calls.values(), 1):
+    named = sorted(((_npy_name(file), file) for file in files), key=_npy_order)
+    operators = []
+    members = {}  # the files of each operator, by its source and sequence number
+    for position, call in enumerate(_group_by_call(named), 1):
         name, file = call[0]
-        place, seq = (file.place, position) if name.seq is None else (Place(), name.seq)
-        operators.append(_operator(name.operator, seq, name.source, place, ()))
-        members[name.source, seq] = sorted(call, key=lambda item: natural_key(item[0].tensor))
+        if name.seq is None:
+            operator = _operator(name.operator, position, name.source, file.place, ())
+        else:  # exported from HDF5, so its numbered directories are not CANN's
+            operator = _operator(name.operator, name.seq, name.source, Place(), ())
+        operators.append(operator)
+        members[operator.source, operator.seq] = sorted(call, key=lambda item: natural_key(item[0].tensor))
 
     def tensors(operator: Operator) -> list[Tensor]:
         return [read_npy(file.path, name.tensor, name.raw) for name, file in members[operator.source, operator.seq]]
 
-    directions = {name.tensor.startswith("input/") for name, _ in named}
-    return Dump(root, "npy", operators, tensors, True in directions, False in directions, tuple(warnings))
+    has_inputs = any(name.tensor.startswith("input/") for name, _ in named)
+    has_outputs = any(not name.tensor.startswith("input/") for name, _ in named)
+    return Dump(root, "npy", operators, tensors, has_inputs, has_outputs, tuple(warnings))
+
+
+def _npy_name(file: _File) -> NpyName:
+    stem = file.name[: -len(".npy")] if file.name.lower().endswith(".npy") else file.name
+    return parse_npy_path([unquote(part) for part in file.directory], unquote(stem))
+
+
+def _npy_order(named: _NpyFile) -> tuple[Any, ...]:
+    name, file = named
+    return name.seq or 0, _run_order(file.place, name.operator), natural_key(name.source)
+
+
+def _group_by_call(named: list[_NpyFile]) -> list[list[_NpyFile]]:
+    """The files of each call. Reference data repeats an output, with a later timestamp, for each run of the network."""
+    repeats: Counter[tuple[str, str]] = Counter()
+    calls: dict[tuple[str, int], list[_NpyFile]] = {}
+    for name, file in named:
+        run = repeats[name.source, name.tensor]
+        repeats[name.source, name.tensor] += 1
+        calls.setdefault((name.source, run), []).append((name, file))
+    return list(calls.values())

@@ -18,9 +18,11 @@ Result = TypeVar("Result")
 
 _MAX_JOBS = 4  # each one costs memory
 _MAX_BATCH = 64
+_BATCHES_PER_JOB = 32  # at least, so that all jobs end at about the same time
+_QUEUED_PER_JOB = 4  # batches; their results wait in memory
 _ALONE_SECONDS = 0.03  # work that ends sooner is not worth a fork
 
-_work: Callable[[int], Any]
+_work: Callable[[int], Any]  # set in each worker, which inherits it: it cannot be pickled
 
 
 def default_jobs() -> int:
@@ -29,7 +31,8 @@ def default_jobs() -> int:
 
 def in_order(work: Callable[[int], Result], count: int, jobs: int) -> Iterator[Result]:
     """`work(0)` to `work(count - 1)`, in that order, computed by up to `jobs` processes."""
-    done, deadline = 0, time.monotonic() + _ALONE_SECONDS
+    done = 0
+    deadline = time.monotonic() + _ALONE_SECONDS
     alone = jobs < 2 or sys.platform != "linux"
     while done < count and (alone or count - done < 2 or time.monotonic() < deadline):
         checkpoint()
@@ -44,14 +47,14 @@ def _forked(work: Callable[[int], Result], todo: range, jobs: int) -> Iterator[R
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    size = max(1, min(_MAX_BATCH, len(todo) // (jobs * 32)))
-    pool = ProcessPoolExecutor(jobs, get_context("fork"), _start, (work, os.getpid()))
+    size = max(1, min(_MAX_BATCH, len(todo) // (jobs * _BATCHES_PER_JOB)))
+    pool = ProcessPoolExecutor(jobs, get_context("fork"), initializer=_start_worker, initargs=(work, os.getpid()))
     pending: deque[Future[list[Result]]] = deque()
     try:
         for at in range(0, len(todo), size):
             checkpoint()
-            pending.append(pool.submit(_run, todo[at : at + size]))
-            if len(pending) > 4 * jobs:
+            pending.append(pool.submit(_run_batch, todo[at : at + size]))
+            if len(pending) > _QUEUED_PER_JOB * jobs:
                 yield from pending.popleft().result()
         while pending:
             yield from pending.popleft().result()
@@ -61,7 +64,7 @@ def _forked(work: Callable[[int], Result], todo: range, jobs: int) -> Iterator[R
         pool.shutdown(cancel_futures=True)
 
 
-def _start(work: Callable[[int], Any], parent: int) -> None:
+def _start_worker(work: Callable[[int], Any], parent: int) -> None:
     global _work
     _work = work
     signal.set_wakeup_fd(-1)  # which is the parent's
@@ -71,11 +74,11 @@ def _start(work: Callable[[int], Any], parent: int) -> None:
 
 
 def _exit_with(parent: int) -> None:
-    """A pool's workers would otherwise wait for ever once their parent is killed."""
+    """End this worker when its parent has gone. A pool's workers would otherwise wait for ever."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os._exit(1)
 
 
-def _run(batch: range) -> list[Any]:
+def _run_batch(batch: range) -> list[Any]:
     return [_work(index) for index in batch]

@@ -49,7 +49,8 @@ def write_html(comparison: Comparison, path: Path) -> None:
 
 def _rows(comparison: Comparison) -> list[tuple[int, Row]]:
     """As many rows as a browser can bear, with their numbers. Passing rows are the first to give way."""
-    room, left = {}, MAX_ROWS
+    room = {}  # for the rows of each status
+    left = MAX_ROWS
     for status in ("failed", "skipped", "unpaired", "passed"):
         room[status] = min(left, comparison.summary.counts[status])
         left -= room[status]
