@@ -11,6 +11,7 @@ from envgen.data.paths import PROBES
 from envgen.files.archives import TarEntry, path_entries
 from envgen.profile.keys import Check, Profile
 from envgen.tasks.threads import gather, spawn
+from envgen.text.wording import counted
 from envgen.verify.commands import run_command, script_files, script_paths
 from envgen.verify.probing import Job, run_jobs
 from envgen.verify.report import CheckResult
@@ -23,52 +24,73 @@ Rows = dict[tuple[int, int], CheckResult]
 def run_checks(profile: Profile, target: Target) -> list[CheckResult]:
     """Commands and scripts run in order; imports and operators run beside them, unless they would share a device."""
     checks = dict(enumerate(profile.checks))
-    plain = {number: check for number, check in checks.items() if check.command or check.script}
-    groups: dict[str, dict[int, Check]] = defaultdict(dict)
+    commands = {number: check for number, check in checks.items() if check.command or check.script}
+    by_module: dict[str, dict[int, Check]] = defaultdict(dict)
     for number, check in checks.items():
-        if number not in plain:
-            groups[check.module or frameworks()[check.framework or ""].module][number] = check
-    scripts = {number: script_paths(check, profile) for number, check in plain.items() if check.script}
+        if number not in commands:
+            module = check.module or frameworks()[check.framework or ""].module
+            by_module[module][number] = check
+    scripts = {number: script_paths(check, profile) for number, check in commands.items() if check.script}
 
     def files() -> Iterator[TarEntry]:
         yield from path_entries(PROBES, "envgen_probes")
         for number, paths in scripts.items():
             yield from script_files(paths, f"script-{number}")
 
-    def commands() -> Rows:
-        return {
-            (n, 0): _skipped(Job(check, check.title, check.needs or "cpu"), target)
-            or run_command(check, f"script-{n}", target)
-            for n, check in plain.items()
-        }
+    def run_commands() -> Rows:
+        rows = {}
+        for number, check in commands.items():
+            skipped = _skipped(_only_job(check), target)
+            rows[number, 0] = skipped or run_command(check, f"script-{number}", target)
+        return rows
 
-    def probes() -> Rows:
-        return {key: row for group in groups.values() for key, row in _probe(group, profile, target).items()}
+    def run_probes() -> Rows:
+        rows: Rows = {}
+        for group in by_module.values():
+            rows |= _probe(group, profile, target)
+        return rows
 
-    with progress.task(f"run {len(checks)} check{'s' * (len(checks) > 1)}"):
+    with progress.task(f"run {counted(len(checks), 'check')}"):
         target.put(files())
-        parts = [probes(), commands()] if target.access.present else gather([spawn(probes), spawn(commands)])
-    results = [row for _, row in sorted((parts[0] | parts[1]).items(), key=lambda item: item[0])]
+        if target.access.present:
+            probe_rows = run_probes()
+            command_rows = run_commands()
+        else:
+            probe_rows, command_rows = gather([spawn(run_probes), spawn(run_commands)])
+    rows = probe_rows | command_rows
+    results = [rows[key] for key in sorted(rows)]
     for row in results:
         progress.output(f"{row.status}: {row.name} on {row.device}. {row.reason}\n{row.output}".rstrip())
     return results
 
 
 def _probe(checks: dict[int, Check], profile: Profile, target: Target) -> Rows:
-    jobs = {(n, row): job for n, check in checks.items() for row, job in enumerate(_jobs(check, profile))}
-    rows = {key: skipped for key, job in jobs.items() if (skipped := _skipped(job, target))}
-    runnable = {key: job for key, job in jobs.items() if key not in rows}
+    """The rows of the `import` and `op` checks of one module."""
+    rows: Rows = {}
+    runnable = {}
+    for number, check in checks.items():
+        for row, job in enumerate(_jobs(check, profile)):
+            if skipped := _skipped(job, target):
+                rows[number, row] = skipped
+            else:
+                runnable[number, row] = job
     results = run_jobs(list(runnable.values()), f"probe-{min(checks)}", target) if runnable else []
     return rows | dict(zip(runnable, results, strict=True))
 
 
+def _only_job(check: Check) -> Job:
+    return Job(check, check.title, check.needs or "cpu")
+
+
 def _jobs(check: Check, profile: Profile) -> list[Job]:
+    """One job for an import; for an op, one for each trial on each device."""
     if check.module:
-        return [Job(check, check.title, check.needs or "cpu")]
+        return [_only_job(check)]
     from envgen.verify.ops import trials
 
     usable = frameworks()[check.framework or ""].devices
-    devices = ["cpu", *(name for name in dict.fromkeys([*profile.devices, check.needs]) if name and name in usable)]
+    named = dict.fromkeys([*profile.devices, check.needs])
+    devices = ["cpu", *(name for name in named if name and name in usable)]
     return [
         Job(check, f"{check.title} {trial.label}".strip(), device, trial)
         for trial in trials(check)
@@ -77,6 +99,7 @@ def _jobs(check: Check, profile: Profile) -> list[Job]:
 
 
 def _skipped(job: Job, target: Target) -> CheckResult | None:
+    """The row for a job whose device is absent; None if it can run."""
     for device in filter(None, [job.device, job.check.needs]):
         if why := target.access.absent.get(device):
             return CheckResult(name=job.name, status="skipped", device=job.device, reason=why)

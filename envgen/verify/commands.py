@@ -20,6 +20,7 @@ from envgen.verify.pattern import holds_pattern
 from envgen.verify.report import CheckResult
 from envgen.verify.target import PYTHON, Process, Target, decode_result
 
+# What a script finds beside it as util_test.py.
 _HELPER = b"""import os
 import sys
 
@@ -29,13 +30,18 @@ from envgen_probes.util_test import *
 _RESULTS = "comparisons"
 _TIME_TO_MATCH = 2.0
 """Seconds that `stdout` gets even if the command used up its timeout."""
+_QUOTED_STDOUT = 200  # characters
+_REDACTED_STDOUT = 2000  # more than is quoted, so that the cut leaves no half of a credential
+_LAST_LINES = 50
+_LONGEST_LINE = 300
 
 
 def script_paths(check: Check, profile: Profile) -> dict[str, Path]:
     """The script and its files, by the names that they have side by side."""
     paths: dict[str, Path] = {}
     for path in map(Path, [check.script or "", *check.files]):
-        if not os.path.samefile(other := paths.setdefault(path.name, path), path):
+        other = paths.setdefault(path.name, path)
+        if not os.path.samefile(other, path):
             cause = f"{other} and {path} would have the same name beside the script"
             fix = "rename one, or list its directory in `files` instead"
             raise InputError(cause, where=profile.where("checks", check.script or ""), fix=fix)
@@ -48,14 +54,17 @@ def script_files(paths: dict[str, Path], folder: str) -> Iterator[TarEntry]:
     yield directory(f"{folder}-results"), None
     for number, (name, path) in enumerate(paths.items()):
         for info, content in path_entries(path, f"{folder}/{name}"):
-            info.mode |= 0o111 if number == 0 else 0
+            if number == 0:
+                info.mode |= 0o111  # executable
             yield info, content
     if "util_test.py" not in paths:
         yield bytes_entry(f"{folder}/util_test.py", _HELPER)
 
 
 def run_command(check: Check, folder: str, target: Target) -> CheckResult:
-    device, start = check.needs or "cpu", time.monotonic()
+    """Run one `command` or `script` check. `folder` is where `script_files` put a script."""
+    device = check.needs or "cpu"
+    start = time.monotonic()
     env = {"ENVGEN_DEVICE": device}
     if check.script:
         env["ENVGEN_RESULTS"] = f"{target.root}/{folder}-results/{_RESULTS}"
@@ -83,6 +92,7 @@ def run_command(check: Check, folder: str, target: Target) -> CheckResult:
 
 
 def _line_command(command: str | Sequence[str], target: Target) -> str | Sequence[str]:
+    """How to start a `command`: a list as it is, and text in a shell that stops at the first failure."""
     if not isinstance(command, str):
         return command
     if target.has_sh:
@@ -94,10 +104,12 @@ def _script_command(script: Path) -> list[str]:
     name = f"./{script.name}"
     if script.suffix.lower() == ".py":
         return [PYTHON, name]
-    if (commands := _bare_commands(script)) is not None:
+    commands = _bare_commands(script)
+    if commands is not None:
         return [*shell.ANY_SH, shell.strict(commands, check=True)]
     with script.open("rb") as stream:
-        return [name] if stream.read(2) == b"#!" else [*shell.ANY_SH, f". {shlex.quote(name)}"]
+        names_interpreter = stream.read(2) == b"#!"
+    return [name] if names_interpreter else [*shell.ANY_SH, f". {shlex.quote(name)}"]
 
 
 def _bare_commands(script: Path) -> str | None:
@@ -105,7 +117,8 @@ def _bare_commands(script: Path) -> str | None:
     if script.stat().st_size > MAX_VALUE:
         return None
     text = script.read_text(encoding="utf-8", errors="replace")
-    return None if text.startswith("#!") or "\ufffd" in text or "\0" in text else text
+    is_binary = "\ufffd" in text or "\0" in text
+    return None if is_binary or text.startswith("#!") else text
 
 
 def _comparisons(folder: str, target: Target) -> list[dict[str, Any]]:
@@ -127,7 +140,8 @@ def _stdout_problems(pattern: str, process: Process, timeout: float) -> list[str
             return []
     except TimeoutError:
         return [f"timed out matching stdout against /{pattern}/; write it without a repeat inside a repeat"]
-    return [f"stdout does not match /{pattern}/; it was {redact(stdout.strip()[-2000:])[-200:]!r}"]
+    quoted = redact(stdout.strip()[-_REDACTED_STDOUT:])[-_QUOTED_STDOUT:]
+    return [f"stdout does not match /{pattern}/; it was {quoted!r}"]
 
 
 def _last_words(output: str) -> list[str]:
@@ -135,5 +149,5 @@ def _last_words(output: str) -> list[str]:
     from envgen.explain.catalogue import rules
 
     harmless = [pattern for rule in rules() if rule.role == "harmless" for pattern in rule.match]
-    lines = [line[:300] for line in output.splitlines()[-50:]]
+    lines = [line[:_LONGEST_LINE] for line in output.splitlines()[-_LAST_LINES:]]
     return [line for line in lines if not any(re.search(pattern, line) for pattern in harmless)][-1:]

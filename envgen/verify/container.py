@@ -14,28 +14,34 @@ from envgen.files.streams import tar_chunks
 from envgen.host.devices import Access
 from envgen.host.mounts import profile_mounts, require_mounts
 from envgen.profile.keys import Profile
-from envgen.verify.target import NO_PYTHON, PYTHON, Process, Target
+from envgen.verify.target import NOT_FOUND, PYTHON, Process, Target
 from envgen.verify.traffic import READ_COUNTERS, shows_traffic
 
 _ROOT = "/envgen-checks"
-_GRACE = 600  # seconds
+_GRACE = 600  # seconds that the container lives beyond the timeouts of its checks
 _MOST_ROWS = 16  # of one check, each of which has its timeout
 _MEMORY_SHARE = 0.9
 _KILL = 'read -r pid < "$0"; kill -9 "-$pid" || kill -9 "$pid"'
 
-# Each process leads its own group, and notes its number so that a timeout can kill the whole group.
 # The image's Python is in the first directory of PATH that has one: an environment's comes before the system's.
-_WRAPPER = f"""echo $$ > "$0"
-if [ "$1" = '{PYTHON}' ]; then
-    shift
+_FIND_PYTHON = """find_python() {
     IFS=:
     for folder in $PATH; do
         for python in "$folder/python3" "$folder/python"; do
-            if [ -f "$python" ] && [ -x "$python" ]; then exec "$python" "$@"; fi
+            if [ -f "$python" ] && [ -x "$python" ]; then return 0; fi
         done
     done
-    echo '{NO_PYTHON}' >&2
-    exit 127
+    return 1
+}
+"""
+# Each process leads its own group, and notes its number so that a timeout can kill the whole group.
+_WRAPPER = f"""{_FIND_PYTHON}
+echo $$ > "$0"
+if [ "$1" = '{PYTHON}' ]; then
+    shift
+    if find_python; then exec "$python" "$@"; fi
+    echo 'the image has no Python on its PATH' >&2
+    exit {NOT_FOUND}
 fi
 exec "$@"
 """
@@ -48,7 +54,8 @@ def container_target(
     """A container of `image` for the profile's checks. Without `network` it has only a loopback interface."""
     require_mounts(profile)
     life = _GRACE + sum(check.timeout for check in profile.checks) * _MOST_ROWS
-    mounts, memory = profile_mounts(profile), _memory_limit(engine)
+    mounts = profile_mounts(profile)
+    memory = _memory_limit(engine)
     container = start_idle(engine, image, access, mounts, life=life, network=network, memory=memory)
     try:
         yield _ContainerTarget(container, network)
@@ -81,6 +88,10 @@ class _ContainerTarget(Target):
 
         self._container.put(tar_chunks(open_to_all()))
 
+    def lacks_python(self) -> bool:
+        status = self._container.try_script(f'{_FIND_PYTHON}find_python; echo "$?"')
+        return status is not None and status.startswith("1")
+
     def used_network(self) -> bool:
         if not self._network:
             return False
@@ -88,9 +99,14 @@ class _ContainerTarget(Target):
         return counters is None or shows_traffic(counters)
 
     def get(self, directory: str) -> dict[str, bytes]:
+        found = {}
         with self._container.files(f"{_ROOT}/{directory}") as archive:
-            found = ((member.name, archive.extractfile(member) if member.isreg() else None) for member in archive)
-            return {name.partition("/")[2]: content.read() for name, content in found if content}
+            for member in archive:
+                content = archive.extractfile(member) if member.isreg() else None
+                if content:
+                    name = member.name.partition("/")[2]  # below the directory itself
+                    found[name] = content.read()
+        return found
 
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         pid_file = f"{_ROOT}/{os.urandom(6).hex()}.pid"

@@ -25,7 +25,8 @@ def device_access(profile: Profile, choice: DeviceChoice, engine: Engine | None 
 def access_for_checks(profile: Profile, choice: DeviceChoice, engine: Engine | None = None) -> Access:
     """The same, without the cards that are too new for the profile's stack, on which every check would fail."""
     access = device_access(profile, choice, engine)
-    if choice.disabled or "cuda" not in [*access.present, *access.absent] or (engine and not engine.is_local):
+    wants_cuda = "cuda" in access.present or "cuda" in access.absent
+    if choice.disabled or not wants_cuda or (engine and not engine.is_local):
         return access
     from envgen.doctor.cards import without_too_new_cards
 

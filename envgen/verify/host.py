@@ -22,10 +22,11 @@ from envgen.files.archives import TarEntry
 from envgen.files.hashing import CHUNK
 from envgen.host.devices import Access
 from envgen.tasks.stopping import checkpoint
-from envgen.verify.target import PYTHON, Process, Target
+from envgen.verify.target import NOT_FOUND, PYTHON, Process, Target
 
 _SAY_VERSION = "import sys; print('python %d' % sys.version_info[0])"
-_TIME_TO_START = 120
+_TIME_TO_START = 120  # seconds
+_READ_SIZE = 1 << 16
 _LINGER = 2
 """Seconds that output is still read after a command has ended, if something that it detached holds the pipes."""
 
@@ -33,12 +34,11 @@ _LINGER = 2
 @contextmanager
 def host_target(python: str, access: Access) -> Iterator[Target]:
     """`python` is an interpreter's path or name, or the directory of an environment."""
-    inside = [os.path.join(python, name) for name in ("bin/python", "Scripts/python.exe", "python.exe")]
-    found = next(filter(None, map(shutil.which, [os.path.expanduser(python), *inside])), None)
+    found = _find_interpreter(python)
     if not found:
         raise InputError(f"there is no interpreter {python}", where="--python", fix="give the path of a Python program")
     with tempfile.TemporaryDirectory(prefix="envgen-checks-", ignore_cleanup_errors=True) as root:
-        target = _Host(os.path.abspath(found), root, access)
+        target = _HostTarget(os.path.abspath(found), root, access)
         try:
             target.link_interpreter()
             yield target
@@ -47,11 +47,21 @@ def host_target(python: str, access: Access) -> Iterator[Target]:
                 _kill(process)
 
 
-class _Host(Target):
+def _find_interpreter(python: str) -> str | None:
+    inside = [os.path.join(python, name) for name in ("bin/python", "Scripts/python.exe", "python.exe")]
+    for candidate in (os.path.expanduser(python), *inside):
+        if found := shutil.which(candidate):
+            return found
+    return None
+
+
+class _HostTarget(Target):
     has_sh = os.name == "posix"
 
     def __init__(self, python: str, root: str, access: Access) -> None:
-        self.root, self.access, self._python = root, access, python
+        self.root = root
+        self.access = access
+        self._python = python
         self.processes: list[subprocess.Popen[bytes]] = []
 
     def link_interpreter(self) -> None:
@@ -76,7 +86,8 @@ class _Host(Target):
 
     def put(self, entries: Iterable[TarEntry]) -> None:
         for info, content in entries:
-            (path := Path(self.root, info.name)).parent.mkdir(parents=True, exist_ok=True)
+            path = Path(self.root, info.name)
+            path.parent.mkdir(parents=True, exist_ok=True)
             if info.isdir():
                 path.mkdir(exist_ok=True)
             elif info.issym():
@@ -96,9 +107,11 @@ class _Host(Target):
         folders = [os.path.join(self.root, "bin"), os.path.dirname(self._python), os.environ.get("PATH", os.defpath)]
         # PYTHONOPTIMIZE in the caller's shell would turn every check's asserts off.
         inherited = {name: value for name, value in os.environ.items() if name != "PYTHONOPTIMIZE"}
+        if not isinstance(command, str):
+            command = [self._python if word == PYTHON else word for word in command]
         try:
             process = subprocess.Popen(
-                command if isinstance(command, str) else [self._python if word == PYTHON else word for word in command],
+                command,
                 shell=isinstance(command, str),
                 cwd=None if directory is None else Path(self.root, directory),
                 env={**inherited, "PATH": os.pathsep.join(folders), **self.access.selectors, **env},
@@ -108,17 +121,19 @@ class _Host(Target):
                 start_new_session=True,
             )
         except OSError as error:
-            return Process([(False, f"{command[0]}: {error.strerror}".encode())], lambda: 127, lambda: None)
+            stderr = f"{command[0]}: {error.strerror}".encode()
+            return Process([(False, stderr)], wait=lambda: NOT_FOUND, kill=lambda: None)
         self.processes.append(process)
         return Process(_chunks(process), process.wait, lambda: _kill(process))
 
 
 def _chunks(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]:
+    """Its output as it comes, each piece with whether it is from stdout. An empty piece ends a stream."""
     pending: queue.Queue[tuple[bool, bytes]] = queue.Queue(maxsize=64)
 
     def read(stream: IO[bytes]) -> None:
         with stream:
-            while data := os.read(stream.fileno(), 65536):
+            while data := os.read(stream.fileno(), _READ_SIZE):
                 pending.put((stream is process.stdout, data))
         pending.put((False, b""))
 
@@ -126,7 +141,8 @@ def _chunks(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]:
     for stream in streams:
         # Not `spawn`, whose threads are waited for: a detached process may hold a pipe open for ever.
         threading.Thread(target=read, args=(stream,), daemon=True).start()
-    still_open, ended = len(streams), None
+    still_open = len(streams)
+    ended = None
     while still_open:
         try:
             is_stdout, data = pending.get(timeout=0.02)
@@ -137,7 +153,8 @@ def _chunks(process: subprocess.Popen[bytes]) -> Iterator[tuple[bool, bytes]]:
             if ended is not None and time.monotonic() - ended > _LINGER:
                 return
         else:
-            still_open -= not data
+            if not data:
+                still_open -= 1
             yield is_stdout, data
 
 

@@ -16,9 +16,11 @@ import time
 from envgen.errors import MachineError
 from envgen.tasks.stopping import checkpoint
 
-_BRANCHING = frozenset("*+?{|")
+_BRANCHING = frozenset("*+?{|")  # without these, a pattern cannot backtrack
 _MOST_STEPS = 10_000_000
-_NO_MATCH = 3
+_NO_MATCH = 3  # an exit code that Python does not use itself
+_LONGEST_ALARM = 10**6  # seconds; it must fit a C int
+_ALARM_MARGIN = 5  # seconds, so that envgen's own deadline comes first
 
 # The alarm ends it even if envgen is killed first.
 _MATCHER = f"""
@@ -35,8 +37,9 @@ def holds_pattern(text: str, pattern: str, timeout: float) -> bool:
     if _BRANCHING.isdisjoint(pattern) and len(pattern) * len(text) <= _MOST_STEPS:
         return re.search(pattern, text, re.MULTILINE) is not None
     deadline = time.monotonic() + timeout
+    alarm = int(min(timeout, _LONGEST_ALARM)) + _ALARM_MARGIN
     with tempfile.TemporaryFile() as question:
-        question.write(json.dumps([pattern, text, int(min(timeout, 10**6)) + 5]).encode())
+        question.write(json.dumps([pattern, text, alarm]).encode())
         question.seek(0)
         command = [sys.executable, "-I", "-S", "-c", _MATCHER]
         matcher = subprocess.Popen(command, stdin=question, stderr=subprocess.DEVNULL)

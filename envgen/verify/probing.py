@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from envgen.files.archives import TarEntry, bytes_entry, directory
 from envgen.profile.keys import Check
 from envgen.verify.report import CheckResult
-from envgen.verify.target import PYTHON, Process, Target, new_mark
+from envgen.verify.target import NOT_FOUND, PYTHON, Process, Target, new_mark
 
 if TYPE_CHECKING:
     from envgen.verify.ops import Trial
@@ -21,6 +21,7 @@ _START = (
     "import os, sys; path = [entry for entry in sys.path if entry]; sys.path[:] = [os.path.abspath('..')] + path; "
     "from envgen_probes.runner import main; sys.path[:] = path; main(*sys.argv[1:])"
 )
+_TIME_TO_EXIT = 5  # seconds for the rest of a traceback to arrive
 
 
 @dataclass(frozen=True)
@@ -33,67 +34,106 @@ class Job:
     trial: Trial | None = None
 
 
+@dataclass(frozen=True)
+class _Answer:
+    """What the runner said of one job."""
+
+    result: dict[str, Any]
+    """Its JSON object: `seconds`, and either `error`, or `facts` and an op's `outputs` and `notes`."""
+    output: str = ""
+    """The end of stderr, after an error."""
+
+
 def run_jobs(jobs: Sequence[Job], folder: str, target: Target) -> list[CheckResult]:
     """After a failure, a crash or a timeout, the remaining jobs go on in a new process."""
     target.put(_files(jobs, folder))
-    raw: list[tuple[dict[str, Any], str]] = []
+    answers = []
     process: Process | None = None
     mark = new_mark()
     for number, job in enumerate(jobs):
-        process = process or target.start([PYTHON, "-B", "-c", _START, "jobs.json", str(number), mark], folder, {})
-        start, result = time.monotonic(), process.next_result(mark, job.check.timeout)
-        if result is None:
-            last = process.stderr_tail.splitlines()[-1:] if "exit code 127" in (process.failure or "") else []
-            result = {"error": ": ".join([process.failure or "the process ended early", *last])}
-        elif "error" in result:
-            process.finish(5)
-        raw.append(({"seconds": time.monotonic() - start, **result}, process.stderr_tail if "error" in result else ""))
-        process = None if "error" in result else process
-    files = target.get(f"{folder}/out") if any("outputs" in result for result, _ in raw) else {}
-    return [_judge(job, result, output, files) for job, (result, output) in zip(jobs, raw, strict=True)]
+        if process is None:
+            process = target.start([PYTHON, "-B", "-c", _START, "jobs.json", str(number), mark], folder, {})
+        answer = _next_answer(process, mark, job.check.timeout)
+        answers.append(answer)
+        if "error" in answer.result:
+            process = None
+    has_outputs = any("outputs" in answer.result for answer in answers)
+    files = target.get(f"{folder}/out") if has_outputs else {}
+    return [_judge(job, answer, files) for job, answer in zip(jobs, answers, strict=True)]
+
+
+def _next_answer(process: Process, mark: str, timeout: float) -> _Answer:
+    start = time.monotonic()
+    result = process.next_result(mark, timeout)
+    if result is None:
+        causes = [process.failure or "the process ended early"]
+        if process.exit_code == NOT_FOUND:  # the last line says what was not found
+            causes += process.stderr_tail.splitlines()[-1:]
+        result = {"error": ": ".join(causes)}
+    elif "error" in result:
+        process.finish(_TIME_TO_EXIT)
+    result.setdefault("seconds", time.monotonic() - start)
+    return _Answer(result, process.stderr_tail if "error" in result else "")
 
 
 def _files(jobs: Sequence[Job], folder: str) -> Iterator[TarEntry]:
-    yield from ((directory(name), None) for name in (folder, f"{folder}/out"))
+    """What the runner reads: jobs.json, and each input array once, however many cases use it."""
+    yield directory(folder), None
+    yield directory(f"{folder}/out"), None
     described: list[dict[str, Any]] = []
-    sent: dict[int, str] = {}
+    sent: dict[int, str] = {}  # file names, by the identity of the array
     for number, job in enumerate(jobs):
+        if job.trial is None:
+            described.append({"module": job.check.module})
+            continue
         cases = []
-        for case in job.trial.cases if job.trial else ():
+        for case in job.trial.cases:
+            inputs = []
             for array in case.inputs:
                 if id(array) not in sent:
                     sent[id(array)] = f"in-{len(sent)}"
                     yield bytes_entry(f"{folder}/{sent[id(array)]}", array.tobytes())
-            inputs = [{"file": sent[id(one)], "dtype": one.dtype.name, "shape": one.shape} for one in case.inputs]
+                inputs.append({"file": sent[id(array)], "dtype": array.dtype.name, "shape": array.shape})
             cases.append({"kernel": case.kernel, "inputs": inputs, "parameters": case.parameters})
-        op = {"framework": job.check.framework, "device": job.device, "cases": cases, "stem": f"out/{number}"}
-        described.append(op if job.trial else {"module": job.check.module})
+        stem = f"out/{number}"
+        described.append({"framework": job.check.framework, "device": job.device, "cases": cases, "stem": stem})
     yield bytes_entry(f"{folder}/jobs.json", json.dumps(described).encode())
 
 
-def _judge(job: Job, result: dict[str, Any], output: str, files: dict[str, bytes]) -> CheckResult:
-    problems, metrics = [result["error"]] if "error" in result else [], dict(result.get("facts", {}))
-    if job.trial and not problems:
-        problems = _compare(job.trial, job.device, result["outputs"], files, metrics)
+def _judge(job: Job, answer: _Answer, files: dict[str, bytes]) -> CheckResult:
+    result = answer.result
+    metrics = dict(result.get("facts", {}))
+    problems = []
+    if "error" in result:
+        problems = [result["error"]]
+    elif job.trial:
+        problems, measured = _compare(job.trial, job.device, result["outputs"], files)
+        for name in ("max_abs_error", "max_rel_error"):
+            metrics[name] = max((case[name] for case in measured if case.get(name) is not None), default=None)
+        metrics["cases"] = measured
     notes = result.get("notes", [])
+    if notes:
+        metrics["notes"] = notes
     return CheckResult(
         name=job.name,
         status="failed" if problems else "passed",
         device=job.device,
         reason="; ".join(problems + notes),
         seconds=round(result["seconds"], 3),
-        metrics=metrics | ({"notes": notes} if notes else {}),
-        output=output,
+        metrics=metrics,
+        output=answer.output,
     )
 
 
 def _compare(
-    trial: Trial, device: str, outputs: list[list[Any]], files: dict[str, bytes], metrics: dict[str, Any]
-) -> list[str]:
+    trial: Trial, device: str, outputs: list[list[Any]], files: dict[str, bytes]
+) -> tuple[list[str], list[dict[str, Any]]]:
+    """How a trial's outputs differ from numpy's, and the errors measured for each."""
     from envgen.probes.arrays import Array
     from envgen.probes.tolerance import compare
 
-    problems, measured = [], []
+    problems = []
+    measured = []
     for case, described in zip(trial.cases, outputs, strict=True):
         if len(described) != len(case.expected):
             problems.append(f"{case.label}: {len(described)} results, not {len(case.expected)}")
@@ -104,11 +144,9 @@ def _compare(
                 problems.append(f"{case.label}: the result, of type {one['dtype']}, cannot be read")
                 continue
             difference, errors = compare(actual, expected, case.device_rtol.get(device, case.rtol), case.atol)
-            problems += [f"{case.label}: {difference}"] if difference else []
+            if difference:
+                problems.append(f"{case.label}: {difference}")
             measured.append({"case": case.label, **errors})
             if actual.size == expected.size == 1 and errors.get("max_abs_error") is not None:
                 measured[-1] |= {"value": actual.item(), "expected": expected.item()}
-    for name in ("max_abs_error", "max_rel_error"):
-        metrics[name] = max((one[name] for one in measured if one.get(name) is not None), default=None)
-    metrics["cases"] = measured
-    return problems
+    return problems, measured

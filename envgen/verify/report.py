@@ -13,11 +13,14 @@ from envgen.errors import MachineError
 FORMAT = 1
 
 Status = Literal["passed", "failed", "skipped"]
+State = Literal["verified", "unverified", "failed"]
 CONTENTS = "contents"
 """The name of the row that compares an install with its profile."""
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
+    """One row of a report."""
+
     name: str
     status: Status
     device: str = "cpu"
@@ -40,6 +43,8 @@ class Difference(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True, kw_only=True):
+    """The verdict on one image or interpreter."""
+
     format: int = FORMAT
     profile: str
     image: str | None
@@ -68,7 +73,7 @@ class Report(Struct, frozen=True, kw_only=True):
         return sum(check.status == status for check in self.checks)
 
     @property
-    def state(self) -> str:
+    def state(self) -> State:
         if self.verified:
             return "verified"
         return "unverified" if self.ok else "failed"
@@ -92,9 +97,8 @@ class Report(Struct, frozen=True, kw_only=True):
         """The error for a profile that has checks, none of which could run."""
         if not self.own_checks or any(check.status != "skipped" for check in self.own_checks):
             return None
-        return MachineError(
-            f"nothing was checked, since no check of {self.profile} can run: {self.own_checks[0].reason}"
-        )
+        why = self.own_checks[0].reason
+        return MachineError(f"nothing was checked, since no check of {self.profile} can run: {why}")
 
 
 def make_report(profile: str, image: str | None, checks: Iterable[CheckResult], devices: Iterable[str] = ()) -> Report:

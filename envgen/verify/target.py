@@ -17,11 +17,18 @@ from envgen.tasks.stopping import checkpoint
 from envgen.tasks.threads import spawn
 from envgen.text.credentials import redact
 
-MAX_OUTPUT = 16_000_000
+MAX_OUTPUT = 16_000_000  # bytes
 PYTHON = "<python>"
 """As the first word of a command: the interpreter under test."""
-NO_PYTHON = "the image has no Python on its PATH"
-"""What such a command prints, before it exits 127, if there is none."""
+NOT_FOUND = 127
+"""The exit code of a command whose program does not exist or cannot be loaded."""
+
+_TAIL = 8000  # characters
+_REDACTED_TAIL = 20_000  # more than is kept, so that the cut leaves no half of a credential
+# Signals by Linux's numbers, since the signal module of Windows lacks some. A shell adds 128 to make an exit code.
+_SIGNAL_BASE = 128
+_SIGKILL = 9
+_CRASHES = (4, 6, 7, 8, 11)  # SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV
 
 
 def new_mark() -> str:
@@ -39,13 +46,17 @@ class Process:
     """A running command. `chunks` gives (is it stdout, bytes); `wait` gives the exit code once those have ended."""
 
     def __init__(self, chunks: Iterable[tuple[bool, bytes]], wait: Callable[[], int], kill: Callable[[], None]) -> None:
-        self._wait, self._kill = wait, kill
+        self._wait = wait
+        self._kill = kill
         self._queue: queue.Queue[tuple[bool, bytes] | None] = queue.Queue()
         self._stdout, self._stderr, self._both = bytearray(), bytearray(), bytearray()
-        self._scanned = self._size = 0
+        self._scanned = 0  # how much of stdout `next_result` has gone through
+        self._size = 0
         self._reading = spawn(self._read, chunks)
         self.failure: str | None = None
         """Why it was stopped, or how it died."""
+        self.exit_code: int | None = None
+        """None while it runs, and if it was stopped."""
 
     def _read(self, chunks: Iterable[tuple[bool, bytes]]) -> None:
         try:
@@ -59,7 +70,8 @@ class Process:
 
     def next_result(self, mark: str, timeout: float) -> dict[str, Any] | None:
         """The next line that starts with `mark`; None if the process ends first, or is stopped for taking too long."""
-        deadline, prefix = time.monotonic() + timeout, mark.encode() + b"{"
+        deadline = time.monotonic() + timeout
+        prefix = mark.encode() + b"{"
         while True:
             line = self._next_line()
             if line is None and not self._advance(deadline, timeout):
@@ -71,10 +83,12 @@ class Process:
         end = self._stdout.find(b"\n", self._scanned)
         if end < 0:
             return None
-        line, self._scanned = self._stdout[self._scanned : end], end + 1
+        line = self._stdout[self._scanned : end]
+        self._scanned = end + 1
         return line
 
     def finish(self, timeout: float) -> None:
+        """Wait for the end, and stop the process if that takes longer than `timeout`."""
         deadline = time.monotonic() + timeout
         while self._advance(deadline, timeout):
             pass
@@ -90,7 +104,8 @@ class Process:
             return True
         if chunk:
             is_stdout, data = chunk
-            (self._stdout if is_stdout else self._stderr).extend(data)
+            stream = self._stdout if is_stdout else self._stderr
+            stream.extend(data)
             self._both += data
             return True
         if self._size > MAX_OUTPUT:
@@ -101,7 +116,8 @@ class Process:
             if time.monotonic() > deadline:
                 return self._stop(f"timed out after {timeout:g} s")
             checkpoint(0.002)
-        self.failure = _death(exited.result())
+        self.exit_code = exited.result()
+        self.failure = _describe_exit(self.exit_code)
         return False
 
     def _stop(self, why: str) -> bool:
@@ -124,20 +140,21 @@ class Process:
 
 
 def _tail(output: bytearray) -> str:
-    return redact(output[-20_000:].decode(errors="replace").strip())[-8000:]
+    return redact(output[-_REDACTED_TAIL:].decode(errors="replace").strip())[-_TAIL:]
 
 
-def _death(code: int) -> str | None:
-    number = -code if code < 0 else code - 128
-    if number == 9:
+def _describe_exit(code: int) -> str | None:
+    """What went wrong; None for 0. A signal comes as a negative code from the host, and above 128 from a container."""
+    number = -code if code < 0 else code - _SIGNAL_BASE
+    if number == _SIGKILL:
         return "killed (exit code 137), which usually means that it ran out of memory"
-    if number in (4, 6, 7, 8, 11) and number in list(signal.Signals):
-        return f"crashed with {signal.Signals(number).name} (exit code {128 + number})"
+    if number in _CRASHES and number in list(signal.Signals):
+        return f"crashed with {signal.Signals(number).name} (exit code {_SIGNAL_BASE + number})"
     return f"exit code {code}" if code else None
 
 
 class Target(ABC):
-    """It has a scratch directory, `root`, to which the paths below are relative."""
+    """A place where checks run. It has a scratch directory, `root`, to which the paths below are relative."""
 
     root: str
     access: Access
@@ -155,6 +172,10 @@ class Target(ABC):
     @abstractmethod
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         """Start a shell line or a program; with no `directory`, in the target's usual one."""
+
+    def lacks_python(self) -> bool:
+        """Whether PYTHON stands for nothing here. False unless that is known."""
+        return False
 
     def used_network(self) -> bool:
         """Whether anything here may have opened a connection or sent a datagram. True unless it is known not to."""

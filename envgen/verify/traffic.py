@@ -20,7 +20,10 @@ def shows_traffic(output: str) -> bool:
     """Whether what READ_COUNTERS printed shows any use of the network, loopback included, or cannot be understood."""
     counters: dict[str, str] = {}
     headings: dict[str, list[str]] = {}
-    for first, *rest in filter(None, map(str.split, output.splitlines())):
+    for line in output.splitlines():
+        if not line.strip():
+            continue
+        first, *rest = line.split()
         if not rest:
             return True
         if not first.endswith(":"):  # snmp6 has one counter to a line

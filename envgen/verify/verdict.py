@@ -25,9 +25,10 @@ from envgen.verify.report import Report, make_report
 
 if TYPE_CHECKING:
     from envgen.engine.client import Engine
+    from envgen.verify.target import Target
 
-_JUDGES = ("verify/**/*.py", "probes/*.py", "data/*.yaml", "text/shell.py")
-"""What the checks themselves are made of."""
+_CHECKING_CODE = ("verify/**/*.py", "probes/*.py", "data/*.yaml", "text/shell.py")
+"""The parts of envgen that run and judge checks. A verdict does not outlive a change to them."""
 
 
 class Checked(Struct, frozen=True):
@@ -76,10 +77,15 @@ def verdict(
         conditions = _conditions(profile, files, access, engine)
         with container_target(profile, image, access, engine, network=network) as target:
             report = make_report(profile.name, image, run_checks(copied, target), target.access.present)
-            if conditions and report.ok and (target.access != access or (network and target.used_network())):
+            if conditions and report.ok and _saw_more(target, access, network):
                 conditions = None
     store.remember(_CHECKED, image_record_key(image), Checked(report, conditions, network))
     return report
+
+
+def _saw_more(target: Target, access: Access, network: bool) -> bool:
+    """Whether the checks saw something that `_conditions` did not hash: other devices, or the network."""
+    return target.access != access or (network and target.used_network())
 
 
 def known_to_fail(image: str, store: Store) -> bool:
@@ -89,6 +95,7 @@ def known_to_fail(image: str, store: Store) -> bool:
 
 
 def check_files(profile: Profile) -> list[str]:
+    """The files on this machine that the profile's checks read."""
     return [path for check in profile.checks for path in (check.script, check.data, *check.files) if path]
 
 
@@ -106,11 +113,14 @@ def _moved(check: Check, move: Callable[[str], str]) -> Check:
 
 def _conditions(profile: Profile, files: LocalFiles, access: Access, engine: Engine) -> str | None:
     """A hash of what the checks can see besides the image. Mounts, and an NPU's mounted driver, may hold anything."""
-    if profile.mounts or access.mounts or (accelerators := _accelerators(access, engine)) is None:
+    if profile.mounts or access.mounts:
+        return None
+    accelerators = _accelerators(access, engine)
+    if accelerators is None:
         return None
     return value_hash(
         [files.hash(path) for path in check_files(profile)],
-        [__version__, *(file_hash(path) for pattern in _JUDGES for path in sorted(PACKAGE.glob(pattern)))],
+        [__version__, *(file_hash(path) for pattern in _CHECKING_CODE for path in sorted(PACKAGE.glob(pattern)))],
         [platform.node(), _processor(), engine.facts],
         [access, accelerators, os.environ.get("ENVGEN_CHECK_MEMORY")],
     )
@@ -129,8 +139,8 @@ def _accelerators(access: Access, engine: Engine) -> object:
 
 
 def _processor() -> list[str]:
-    """A virtual machine keeps its name when it moves to another processor."""
+    """The processor's model and features: a virtual machine keeps its name when it moves to another one."""
     with suppress(OSError), open("/proc/cpuinfo", errors="replace") as lines:
-        first = takewhile(str.strip, lines)
-        return [line for line in first if line.startswith(("model name", "flags", "Features", "CPU part"))]
+        first_core = takewhile(str.strip, lines)
+        return [line for line in first_core if line.startswith(("model name", "flags", "Features", "CPU part"))]
     return [platform.machine()]

@@ -35,15 +35,20 @@ def contents_row(profile: Profile, target: Target, lock: Entry | None, *, is_ima
             return CheckResult(name=CONTENTS, kind="contents", status="failed", reason=reason, output=error.output)
         compared = [*compare_python(profile, inventory), *compare_pip(profile, inventory)]
         compared += compare_conda(profile, inventory)
-        compared += compare_apt(profile, inventory) if is_image else []
-        held, left_out = compare_lock(profile, lock, inventory, is_image=is_image) if lock else ([], [])
-    compared = list(dict.fromkeys(compared + held))
+        if is_image:
+            compared += compare_apt(profile, inventory)
+        left_out: list[str] = []
+        if lock:
+            with_lock, left_out = compare_lock(profile, lock, inventory, is_image=is_image)
+            compared += with_lock
+    compared = list(dict.fromkeys(compared))
     differences = [one for one in compared if not one.matches]
     if differences:
         reason = ";\n  ".join(one.describe() for one in differences) + f"\n  fix: {_FIX}"
     else:
-        reason = f"as the profile {'and its lock state' if lock else 'states'}"
-        reason += f"; not compared: {len(left_out)} libraries of conda's Python, which this is not" if left_out else ""
+        reason = "as the profile and its lock state" if lock else "as the profile states"
+        if left_out:
+            reason += f"; not compared: {len(left_out)} libraries of conda's Python, which this is not"
     return CheckResult(
         name=CONTENTS,
         kind="contents",

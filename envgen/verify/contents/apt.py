@@ -29,6 +29,7 @@ def compare_apt(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
 
 
 def debian_absence(inventory: Inventory) -> str:
+    """What to say of a Debian package that was not found."""
     return "is not installed" if inventory.debian else "cannot be seen (the image has no Debian packages)"
 
 
@@ -38,7 +39,9 @@ def _provided_versions(name: str, inventory: Inventory) -> list[str | None]:
 
     versions: list[str | None] = []
     for package in inventory.debian.values():
-        for relation, *_ in PkgRelation.parse_relations(package.provides) if name in package.provides else ():
+        if name not in package.provides:  # parsing every package's list would be slow
+            continue
+        for relation, *_ in PkgRelation.parse_relations(package.provides):
             if relation["name"] == name:
                 versions.append(relation["version"][1] if relation["version"] else None)
     return list(dict.fromkeys(versions))

@@ -17,13 +17,15 @@ from envgen.verify.contents.lookup import Found, find_conda_package, listed
 
 def compare_python(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
     if profile.python:
-        copies, where = find_python(inventory), profile.where("python")
+        copies = find_python(inventory)
+        where = profile.where("python")
         yield _compare("Python", python_spec(profile.python), profile.python, copies, where, "is not on PATH")
 
 
 def compare_conda(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
     for spec in profile.conda:
-        name, where = conda_name(spec), profile.where("conda", spec)
+        name = conda_name(spec)
+        where = profile.where("conda", spec)
         yield _compare(name, spec, spec, find_conda_package(name, inventory), where, conda_absence(inventory))
 
 
@@ -36,6 +38,7 @@ def find_python(inventory: Inventory) -> list[Found]:
 
 
 def conda_absence(inventory: Inventory) -> str:
+    """What to say of a conda package that was not found."""
     return "is not installed" if inventory.conda else "is not installed, as far as can be seen with no conda-meta"
 
 
@@ -47,6 +50,7 @@ def is_same_version(first: str, second: str) -> bool:
 
 
 def _compare(name: str, text: str, wanted: str, copies: list[Found], where: str, absence: str) -> Comparison:
+    """Hold `copies` to the conda spec `text`. `wanted` is how the profile words it."""
     try:
         spec = rattler.MatchSpec(text)
     except InvalidMatchSpecError as error:
@@ -72,7 +76,8 @@ def _allows(spec: rattler.MatchSpec, name: str, copy: Found) -> bool:
     bounds = ",".join(f'{key}="{value}"' for key, value in fields.items() if value is not None)
     if not bounds:
         return True
-    build, number = (copy.record.build, copy.record.build_number) if copy.record else ("", 0)
+    build = copy.record.build if copy.record else ""
+    number = copy.record.build_number if copy.record else 0
     build_string = rattler.BuildString(build or "0")
     public_version = copy.version.partition("+")[0]  # pip's 1.5.0+cpu is conda's 1.5.0
     for version in (copy.version, public_version):

@@ -11,9 +11,9 @@ from msgspec import Struct
 from envgen.data.paths import PROBES
 from envgen.errors import EnvgenError
 from envgen.files.archives import bytes_entry, directory
-from envgen.verify.target import NO_PYTHON, PYTHON, Process, Target, new_mark
+from envgen.verify.target import NOT_FOUND, PYTHON, Process, Target, new_mark
 
-_TIMEOUT = 300
+_TIMEOUT = 300  # seconds
 _FOLDER = "contents"
 
 # Both use only the shell's builtins. The first prints the records of each conda environment on PATH.
@@ -46,6 +46,8 @@ class UnreadableError(EnvgenError):
 
 
 class Distribution(Struct, frozen=True):
+    """One installed copy of a Python package."""
+
     version: str
     metadata: str
     """The path of its .dist-info or .egg-info."""
@@ -55,6 +57,8 @@ class Distribution(Struct, frozen=True):
 
 
 class CondaRecord(Struct, frozen=True, kw_only=True):
+    """What conda-meta says of one package, and how much of that is still there."""
+
     name: str
     version: str
     build: str
@@ -84,6 +88,7 @@ class Inventory(Struct, frozen=True, kw_only=True):
     executable: str | None = None
     """The interpreter; None in an image that has none."""
     markers: dict[str, str] = {}
+    """What the marker of a pip requirement sees in that interpreter."""
     distributions: dict[str, tuple[Distribution, ...]] = {}
     """The copy that Python would import; several only where nothing tells them apart."""
     conda: dict[str, CondaRecord] = {}
@@ -95,7 +100,7 @@ class Inventory(Struct, frozen=True, kw_only=True):
 
 
 def take_inventory(target: Target, *, is_image: bool) -> Inventory:
-    """On the host only the interpreter's own environment counts, since the rest of PATH is not part of the install."""
+    """What the target has. On the host, only the interpreter's own environment counts, not all of PATH."""
     if not is_image:
         return _ask_python(target, []) or Inventory()
     debian = target.start(["/bin/sh", "-c", _LIST_DEBIAN], None, {})
@@ -107,13 +112,14 @@ def take_inventory(target: Target, *, is_image: bool) -> Inventory:
 
 def _ask_python(target: Target, prefixes: list[str]) -> Inventory | None:
     """None if there is no Python to ask."""
-    source, mark = (PROBES / "installed.py").read_bytes(), new_mark()
+    source = (PROBES / "installed.py").read_bytes()
+    mark = new_mark()
     target.put([(directory(_FOLDER), None), bytes_entry(f"{_FOLDER}/installed.py", source)])
     process = target.start([PYTHON, "-B", "installed.py", mark, *prefixes], _FOLDER, {})
     answer: dict[str, Any] | None = process.next_result(mark, _TIMEOUT)
     if answer is not None:
         return msgspec.convert(answer, Inventory)
-    if process.tail == NO_PYTHON:
+    if process.exit_code == NOT_FOUND and target.lacks_python():  # and not one that lacks a library
         return None
     raise _unreadable(process)
 
@@ -126,7 +132,8 @@ def _output(process: Process) -> str:
 
 
 def _unreadable(process: Process) -> UnreadableError:
-    error = UnreadableError(": ".join([process.failure or "Python ended early", *process.tail.splitlines()[-1:]]))
+    last_line = process.tail.splitlines()[-1:]
+    error = UnreadableError(": ".join([process.failure or "Python ended early", *last_line]))
     error.output = process.tail
     return error
 
@@ -156,6 +163,6 @@ def _debian_packages(status: str) -> dict[str, DebianPackage]:
         configured = one.get("Status", "installed").rpartition(" ")[2] in _CONFIGURED
         foreign = native is not None and one.get("Architecture", "all") not in ("all", native)
         if configured and not foreign and "Package" in one and "Version" in one:
-            provides, depends = one.get("Provides", ""), one.get("Depends", "")
-            packages[one["Package"]] = DebianPackage(one["Package"], one["Version"], provides, depends)
+            name = one["Package"]
+            packages[name] = DebianPackage(name, one["Version"], one.get("Provides", ""), one.get("Depends", ""))
     return packages

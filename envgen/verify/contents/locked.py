@@ -21,7 +21,8 @@ def compare_lock(
     profile: Profile, lock: Entry, inventory: Inventory, *, is_image: bool
 ) -> tuple[list[Comparison], list[str]]:
     """The comparisons, and the names of what is left out: the libraries of conda's Python, where it is another's."""
-    compared, left_out = [], []
+    compared = []
+    left_out = []
     where = str(lock_path(profile))
     is_another_python = inventory.python is not None and "python" not in inventory.conda
     for package in _final_packages(profile, lock):
@@ -43,13 +44,17 @@ def _final_packages(profile: Profile, lock: Entry) -> list[Package]:
 def _compare(package: Package, inventory: Inventory, where: str) -> Comparison:
     if package.kind == "apt":
         real = inventory.debian.get(package.name)
-        copies, absence = [Found(real.version)] if real else [], debian_absence(inventory)
+        copies = [Found(real.version)] if real else []
+        absence = debian_absence(inventory)
     elif package.kind == "pip":
-        copies, absence = find_distribution(pip_name(package.name), inventory), python_absence(inventory)
+        copies = find_distribution(pip_name(package.name), inventory)
+        absence = python_absence(inventory)
     elif package.name == "python":
-        copies, absence = find_python(inventory), "is not on PATH"
+        copies = find_python(inventory)
+        absence = "is not on PATH"
     else:
-        copies, absence = find_conda_package(package.name, inventory), conda_absence(inventory)
+        copies = find_conda_package(package.name, inventory)
+        absence = conda_absence(inventory)
     return Comparison(
         name=package.name,
         wanted=package.version,

@@ -12,6 +12,9 @@ from envgen.profile.requirement import pip_name
 from envgen.profile.specs import pypi_name
 from envgen.verify.contents.inventory import CondaRecord, Distribution, Inventory
 
+_UPSTREAM_VERSION = re.compile(r"(?:\d+:)?([^+~-]+)")  # the 1.2.13 of Debian's 1:1.2.13-1
+_AFTER_PROJECT_NAME = re.compile(r"-\d|\.(?:dist|egg)-info")  # in numpy-1.18.5.dist-info or numpy.egg-info
+
 
 class Names(Struct, frozen=True):
     """The part of data/packages.yaml that only this module needs."""
@@ -35,6 +38,7 @@ class Found(Struct, frozen=True):
 
 
 def listed(copies: list[Found]) -> str | None:
+    """Their versions, for a message; None if there are no copies."""
     return " and ".join(dict.fromkeys(map(str, copies))) or None
 
 
@@ -75,18 +79,22 @@ def _from_debian(name: str, inventory: Inventory) -> list[Found]:
     package = inventory.debian.get(name)
     if not package or "python" in name or "python" in package.depends:
         return []
-    upstream = re.match(r"(?:\d+:)?([^+~-]+)", package.version)
+    upstream = _UPSTREAM_VERSION.match(package.version)
     return [Found(upstream[1])] if upstream else []
 
 
 def _owner(distribution: Distribution, inventory: Inventory) -> CondaRecord | None:
+    """The conda package that installed a distribution, if one did."""
     return next((record for record in inventory.conda.values() if record.installed(distribution)), None)
 
 
 def _distribution_names(name: str, record: CondaRecord | None) -> list[str]:
     """What pip may call the conda package `name`, likeliest first."""
-    usual = [] if name in _names().unrelated_on_pypi else [pypi_name(name), *_names().conda_met_by.get(name, ())]
-    own = [pip_name(re.split(r"-\d|\.(?:dist|egg)-info", entry)[0]) for entry in record.metadata] if record else []
+    usual = []
+    if name not in _names().unrelated_on_pypi:
+        usual = [pypi_name(name), *_names().conda_met_by.get(name, ())]
+    metadata = record.metadata if record else ()
+    own = [pip_name(_AFTER_PROJECT_NAME.split(entry)[0]) for entry in metadata]
     confirmed = [one for one in usual if one in own]
     return confirmed or own + usual
 

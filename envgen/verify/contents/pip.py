@@ -25,6 +25,7 @@ def provided_names(profile: Profile) -> list[str]:
 
 
 def python_absence(inventory: Inventory) -> str:
+    """What to say of a pip package that was not found."""
     return "is not installed" if inventory.python else "is not installed (there is no Python on PATH)"
 
 
@@ -39,7 +40,7 @@ def compare_pip(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
             if key == "pip":
                 yield _compare(requirement, where, inventory)
                 yield from _compare_extras(requirement, where, inventory, provided, seen=set())
-            elif find_distribution(pip_name(spec), inventory):
+            elif find_distribution(pip_name(spec), inventory):  # a constraint binds only what is installed
                 yield _compare(requirement, where, inventory)
     for build_name, build in profile.builds.items():
         for name in build.provides:
@@ -49,18 +50,22 @@ def compare_pip(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
 def _parse(spec: str, where: str) -> Requirement:
     """A wheel or an sdist that is given by URL or path asks for the version in its file's name."""
     wanted = parse_requirement(spec)
-    text = wanted.bare.replace(f"@ {wanted.location}", _version_in(wanted.file), 1) if wanted.file else wanted.bare
+    text = wanted.bare
+    if wanted.file:
+        text = text.replace(f"@ {wanted.location}", _pin_of(wanted.file), 1)
     try:
         return Requirement(text)
     except InvalidRequirement:
         raise InputError(f"{text!r} is not a pip requirement", where=where, fix="write NAME @ URL") from None
 
 
-def _version_in(file: str) -> str:
+def _pin_of(file: str) -> str:
+    """==VERSION for the name of a wheel or an sdist; nothing if the name is neither."""
     try:
-        return f"=={parse_wheel_filename(file)[1] if file.endswith('.whl') else parse_sdist_filename(file)[1]}"
+        parts = parse_wheel_filename(file) if file.endswith(".whl") else parse_sdist_filename(file)
     except ValueError:
         return ""
+    return f"=={parts[1]}"
 
 
 def _applies(requirement: Requirement, extra: str, inventory: Inventory) -> bool:
@@ -90,7 +95,7 @@ def _allows(bounds: SpecifierSet, copy: Found) -> bool:
     """A conda package's own version counts too: the metadata inside some has a suffix, or says 0.0.0."""
     if not bounds:
         return True
-    versions = [copy.version, *([copy.record.version] if copy.record else [])]
+    versions = [copy.version, copy.record.version] if copy.record else [copy.version]
     return not copy.shadow and any(_within(bounds, version) for version in versions)
 
 

@@ -47,8 +47,10 @@ class Trial:
 
 
 def trials(check: Check) -> list[Trial]:
-    module, function = frameworks()[check.framework or ""].ops[check.op or ""].split(":")
-    make: Callable[[Random, Path | None], list[Trial]] = getattr(
-        importlib.import_module(f"{__name__}.{module}"), function
-    )
-    return make(Random(zlib.crc32(function.encode())), Path(check.data) if check.data else None)
+    """The trials of an `op` check, from the function that frameworks.yaml names. Its name is the seed."""
+    ops = frameworks()[check.framework or ""].ops
+    module_name, function = ops[check.op or ""].split(":")
+    module = importlib.import_module(f"{__name__}.{module_name}")
+    make: Callable[[Random, Path | None], list[Trial]] = getattr(module, function)
+    seed = zlib.crc32(function.encode())
+    return make(Random(seed), Path(check.data) if check.data else None)

@@ -14,8 +14,10 @@ import numpy
 from envgen.errors import InputError
 from envgen.verify.ops import Random, Tensor
 
-PIXELS, CLASSES = 784, 10
+PIXELS = 28 * 28
+CLASSES = 10
 MAX_BYTES = 512_000_000
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Digits:
 
 def synthetic(random: Random, *counts: int) -> list[Digits]:
     """Noisy copies of ten patterns, about as bright as MNIST, and alike enough that some are misread."""
+    # The chance that each pixel is lit: a fifth of a digit's pixels are likelier than the rest.
     patterns = 0.08 + 0.22 * (random.uniform(size=(CLASSES, PIXELS)) < 0.2)
 
     def draw(count: int) -> Digits:
@@ -40,7 +43,8 @@ def read_mnist(path: Path) -> list[Digits]:
     """The training and validation sets."""
     try:
         with path.open("rb") as file:
-            content = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_BYTES + 1)
+            stream = gzip.GzipFile(fileobj=file) if file.peek(len(_GZIP)).startswith(_GZIP) else file
+            content = stream.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it unpacks to more than {MAX_BYTES // 10**6} MB")
         sets = _Unpickler(io.BytesIO(content), encoding="latin1").load()
@@ -78,9 +82,11 @@ class _Recorded:
         else:
             _, shape, kind, fortran, data = self.state
             order = "F" if fortran else "C"
-        if kind.arguments[0] not in ("f4", "f8", "i4", "i8", "u1"):
+        code = kind.arguments[0]
+        if code not in ("f4", "f8", "i4", "i8", "u1"):
             raise ValueError("an array does not hold plain numbers")
-        dtype = (">" if kind.state[1] == ">" else "<") + kind.arguments[0]
+        byte_order = ">" if kind.state[1] == ">" else "<"
+        dtype = byte_order + code
         content = data.encode("latin1") if isinstance(data, str) else data
         return numpy.asarray(numpy.frombuffer(content, dtype).reshape(shape, order=order))
 

@@ -9,9 +9,12 @@ import numpy
 
 from envgen.verify.ops import Case, Random, Tensor, Trial, reference
 
-ROUNDED, COPIED = 1e-5, 1e-7
-"""The relative tolerances for results that are computed, and for those that are only picked out of an input."""
+# The relative tolerances for results that are computed, and for those that are only picked out of an input.
+ROUNDED = 1e-5
+COPIED = 1e-7
+_LEAST_LOSS = 50
 
+# The shapes of both operands, and whether each is transposed.
 MATMULS = (
     ((500, 700), (700, 1000), False, False),
     ((1000, 500), (2000, 500), False, True),
@@ -60,7 +63,8 @@ def relu(random: Random, data: Path | None) -> list[Trial]:
 
 
 def relu_gradient(random: Random, data: Path | None) -> list[Trial]:
-    x, gradient = *_draw(random, -1, 1, (2000, 2500)), *_draw(random, -5, 5, (2000, 2500))
+    (x,) = _draw(random, -1, 1, (2000, 2500))
+    (gradient,) = _draw(random, -5, 5, (2000, 2500))
     x[0, 0] = 0  # where a chance draw never lands, and no gradient may pass
     return _trial(_case("relu_gradient", [x, gradient], numpy.where(x > 0, gradient, 0), COPIED))
 
@@ -74,7 +78,8 @@ def softmax_cross_entropy(random: Random, data: Path | None) -> list[Trial]:
     # The course's labels are signed. Where they nearly cancel, rounding alone is past a relative tolerance.
     while True:
         logits, labels = _draw(random, -5, 5, (400, 1000), (400, 1000))
-        if abs(loss := reference.cross_entropy(logits, labels)) > 50:
+        loss = reference.cross_entropy(logits, labels)
+        if abs(loss) > _LEAST_LOSS:
             return _trial(_case("softmax_cross_entropy", [logits, labels], numpy.array([loss])))
 
 
@@ -94,7 +99,9 @@ def _draw(random: Random, low: float, high: float, *shapes: tuple[int, ...]) -> 
 
 
 def _case(name: str, inputs: list[Tensor], expected: Tensor, rtol: float = ROUNDED, **options: Any) -> Case:
-    label = ", ".join([*(str(one.shape) for one in inputs), *(key for key, value in options.items() if value is True)])
+    shapes = [str(array.shape) for array in inputs]
+    flags = [key for key, value in options.items() if value is True]
+    label = ", ".join(shapes + flags)
     return Case(label, "operator", inputs, [expected.astype("float32", copy=False)], {"name": name, **options}, rtol)
 
 

@@ -17,13 +17,12 @@ NPU_FLOAT32_RTOL = 2e-3
 
 # Multiples of 8 can go to tensor cores; odd sizes end in the remainder of any tile.
 MATMUL_SHAPES = (((128, 64), (64, 256)), ((131, 67), (67, 257)))
+# The images, the filters, the stride and the padding.
 CONV2D_SHAPES = (((8, 8, 32, 32), (16, 8, 3, 3), 1, 1), ((3, 3, 29, 31), (7, 3, 5, 5), 2, 0))
 
 
 def matmul(random: Random, data: Path | None) -> list[Trial]:
-    return [
-        Trial(dtype, [_case(random, dtype, reference.matmul, *shapes) for shapes in MATMUL_SHAPES]) for dtype in RTOL
-    ]
+    return [Trial(dtype, _matmul_cases(random, dtype)) for dtype in RTOL]
 
 
 def conv2d(random: Random, data: Path | None) -> list[Trial]:
@@ -38,7 +37,11 @@ def placed_matmul(random: Random, data: Path | None) -> list[Trial]:
     numbers = numpy.arange(1, 7, dtype="float32")
     expected = numpy.array([[22, 28], [49, 64]], "float32")
     small = Case("(2, 3) by (3, 2)", "matmul", [numbers.reshape(2, 3), numbers.reshape(3, 2)], [expected], rtol=0)
-    return [Trial("", [small, *(_case(random, "float32", reference.matmul, *shapes) for shapes in MATMUL_SHAPES)])]
+    return [Trial("", [small, *_matmul_cases(random, "float32")])]
+
+
+def _matmul_cases(random: Random, dtype: str) -> list[Case]:
+    return [_case(random, dtype, reference.matmul, *shapes) for shapes in MATMUL_SHAPES]
 
 
 def _case(random: Random, dtype: str, kernel: Callable[..., Tensor], *shapes: tuple[int, ...], **options: int) -> Case:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,10 +12,15 @@ from envgen.verify.ops import Case, Random, Tensor, Trial, reference
 from envgen.verify.ops.digits import CLASSES, PIXELS, Digits, read_mnist, synthetic
 
 RATE = 1e-3
-MNIST_SIZES, MNIST_BATCH = (50_000, 10_000), 1000
-SYNTHETIC_SIZES, SYNTHETIC_BATCH, SYNTHETIC_EPOCHS = (2000, 1000), 100, 3
+MNIST_SIZES = (50_000, 10_000)  # of the training and the validation set
+MNIST_BATCH = 1000
+SYNTHETIC_SIZES = (2000, 1000)
+SYNTHETIC_BATCH = 100
+SYNTHETIC_EPOCHS = 3
 # Rounding errors grow from step to step, so the loss is followed closely at first, and the end is judged by accuracy.
-FOLLOWED_STEPS, LOSS_RTOL, ACCURACY_ATOL = 10, 1e-4, 0.005
+FOLLOWED_STEPS = 10
+LOSS_RTOL = 1e-4
+ACCURACY_ATOL = 0.005
 
 
 def logreg(random: Random, data: Path | None) -> list[Trial]:
@@ -23,22 +29,32 @@ def logreg(random: Random, data: Path | None) -> list[Trial]:
 
 
 def mlp(random: Random, data: Path | None) -> list[Trial]:
-    widths, course = (PIXELS, 256, 100, CLASSES), Random(123)
+    widths = (PIXELS, 256, 100, CLASSES)
+    course = Random(123)  # the course's seed
     shapes = [*pairwise(widths), *((width,) for width in widths[1:])]
     return _trial(random, data, [course.normal(scale=0.1, size=shape) for shape in shapes], epochs=10, published=0.9708)
 
 
 def _trial(random: Random, data: Path | None, initial: list[Tensor], epochs: int, published: float) -> list[Trial]:
     """`initial` holds the weights and then the biases. `published` is the accuracy after `epochs` on MNIST."""
-    seen, unseen = read_mnist(data) if data else synthetic(random, *SYNTHETIC_SIZES)
-    batch, epochs = (MNIST_BATCH, epochs) if data else (SYNTHETIC_BATCH, SYNTHETIC_EPOCHS)
-    steps = epochs * -(-len(seen.images) // batch)
-    whole = (len(seen.images), len(unseen.images)) == MNIST_SIZES
+    if data:
+        seen, unseen = read_mnist(data)
+        batch = MNIST_BATCH
+    else:
+        seen, unseen = synthetic(random, *SYNTHETIC_SIZES)
+        batch = SYNTHETIC_BATCH
+        epochs = SYNTHETIC_EPOCHS
+    steps = epochs * math.ceil(len(seen.images) / batch)
     initial = [values.astype("float32") for values in initial]
     trained = [values.astype("float64") for values in initial]
-    losses = _train(trained, seen, batch, FOLLOWED_STEPS if whole else steps)[:FOLLOWED_STEPS]
-    accuracy = published if whole else _accuracy(trained, unseen)
-    inputs, plan = [seen.images, seen.labels, *initial], {"rate": RATE, "batch": batch}
+    if (len(seen.images), len(unseen.images)) == MNIST_SIZES:  # the real thing, whose end is known without training
+        losses = _train(trained, seen, batch, FOLLOWED_STEPS)
+        accuracy = published
+    else:
+        losses = _train(trained, seen, batch, steps)[:FOLLOWED_STEPS]
+        accuracy = _accuracy(trained, unseen)
+    inputs = [seen.images, seen.labels, *initial]
+    plan = {"rate": RATE, "batch": batch}
     cases = [
         Case("loss", "losses", inputs, [numpy.array(losses, "float32")], plan | {"steps": len(losses)}, LOSS_RTOL),
         Case(
@@ -55,7 +71,8 @@ def _trial(random: Random, data: Path | None, initial: list[Tensor], epochs: int
 
 def _forward(parameters: list[Tensor], images: Tensor) -> list[Tensor]:
     """Each layer's input, and then the logits."""
-    depth, values = len(parameters) // 2, [images]
+    depth = len(parameters) // 2
+    values = [images]
     for layer in range(depth):
         output = values[-1] @ parameters[layer] + parameters[depth + layer]
         values.append(numpy.maximum(output, 0) if layer < depth - 1 else output)
@@ -64,9 +81,12 @@ def _forward(parameters: list[Tensor], images: Tensor) -> list[Tensor]:
 
 def _train(parameters: list[Tensor], digits: Digits, batch: int, steps: int) -> list[float]:
     """Updates `parameters`, and returns each step's mean loss. As in the course, the gradient is that of the sum."""
-    depth, starts, losses = len(parameters) // 2, range(0, len(digits.images), batch), []
+    depth = len(parameters) // 2
+    starts = range(0, len(digits.images), batch)
+    losses = []
     for step in range(steps):
-        rows = slice(start := starts[step % len(starts)], start + batch)
+        start = starts[step % len(starts)]
+        rows = slice(start, start + batch)
         *inputs, logits = _forward(parameters, digits.images[rows])
         losses.append(reference.cross_entropy(logits, digits.labels[rows]))
         gradient = numpy.exp(reference.log_softmax(logits)) - digits.labels[rows]
@@ -79,4 +99,6 @@ def _train(parameters: list[Tensor], digits: Digits, batch: int, steps: int) -> 
 
 
 def _accuracy(parameters: list[Tensor], digits: Digits) -> float:
-    return float((_forward(parameters, digits.images)[-1].argmax(axis=1) == digits.labels.argmax(axis=1)).mean())
+    logits = _forward(parameters, digits.images)[-1]
+    right = logits.argmax(axis=1) == digits.labels.argmax(axis=1)
+    return float(right.mean())
