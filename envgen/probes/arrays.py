@@ -4,6 +4,8 @@ from typing import Any, Dict, Sequence
 
 
 class Array:
+    """The bytes of an array in row-major order, with numpy's name for their type."""
+
     def __init__(self, dtype: str, shape: Sequence[int], data: bytes) -> None:
         self.dtype, self.shape, self.data = dtype, tuple(shape), data
 

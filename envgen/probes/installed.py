@@ -65,7 +65,8 @@ class Copy:
 
     def __init__(self, folder, metadata):
         # type: (str, str) -> None
-        self.folder, self.metadata = folder, metadata
+        self.folder = folder
+        self.metadata = metadata
         text = self.read("METADATA") or self.read("PKG-INFO") or read_text(metadata)
         self.headers = re.split(r"\r?\n\r?\n", text)[0]
         self.name = re.sub(r"[-_.]+", "-", self.header("Name")).lower()
@@ -93,14 +94,21 @@ class Copy:
         # type: () -> list[str]
         """As Requires-Dist has them. An egg's requires.txt has sections such as [extra:marker] instead."""
         found = self.values("Requires-Dist")
+        if found:
+            return found
         conditions = []  # type: list[str]
-        for line in [] if found else map(str.strip, self.read("requires.txt").splitlines()):
+        for line in map(str.strip, self.read("requires.txt").splitlines()):
             if line.startswith("["):
                 extra, _, marker = line.strip("[]").partition(":")
-                conditions = ['extra == "{}"'.format(extra)] if extra else []
-                conditions += ["({})".format(marker)] if marker else []
+                conditions = []
+                if extra:
+                    conditions.append('extra == "{}"'.format(extra))
+                if marker:
+                    conditions.append("({})".format(marker))
+            elif line and conditions:
+                found.append(line + " ; " + " and ".join(conditions))
             elif line:
-                found.append(line + " ; " + " and ".join(conditions) if conditions else line)
+                found.append(line)
         return found
 
     def module_files(self):
@@ -157,7 +165,9 @@ class Copy:
     def shadow(self):
         # type: () -> str
         """The file that Python imports in place of this copy's modules, if there is one."""
-        for name in [] if self.is_imported() else self.modules():
+        if self.is_imported():
+            return ""
+        for name in self.modules():
             origin = origin_of(name)
             # A backport, such as typing, is meant to give way to the standard library.
             if origin and self.has_module(name) and origin_folder(origin) != STANDARD_LIBRARY:
@@ -188,16 +198,24 @@ def origin_folder(origin):
     return os.path.realpath(os.path.dirname(folder) if name.startswith("__init__.") else folder)
 
 
+def metadata_names(folder):
+    # type: (str) -> list[str]
+    """The .dist-info and .egg-info in one entry of sys.path."""
+    if folder.endswith(".egg"):
+        return ["EGG-INFO"]
+    names = [name for name in list_directory(folder) if name.lower().endswith(METADATA_ENDINGS)]
+    # pip renames a copy to ~ame while it removes it, and may be stopped half way.
+    return [name for name in names if not name.startswith("~")]
+
+
 def all_copies():
     # type: () -> dict[str, list[Copy]]
-    """By name, in the order of sys.path."""
+    """Every installed copy of each distribution, by name, in the order of sys.path."""
     found = {}  # type: dict[str, list[Copy]]
     for folder in search_path():
-        names = [name for name in list_directory(folder) if name.lower().endswith(METADATA_ENDINGS)]
-        for name in ["EGG-INFO"] if folder.endswith(".egg") else names:
-            # pip renames a copy to ~ame while it removes it, and may be stopped half way.
-            copy = None if name.startswith("~") else Copy(folder, os.path.join(folder, name))
-            if copy and copy.name and copy.version and not copy.is_gone():
+        for name in metadata_names(folder):
+            copy = Copy(folder, os.path.join(folder, name))
+            if copy.name and copy.version and not copy.is_gone():
                 found.setdefault(copy.name, []).append(copy)
     return found
 
@@ -231,9 +249,11 @@ def conda_records(prefixes):
     found = {}  # type: dict[str, dict[str, Any]]
     folders = search_path()
     for prefix in prefixes:
-        for file in list_directory(os.path.join(prefix, "conda-meta")):
+        directory = os.path.join(prefix, "conda-meta")
+        for file in list_directory(directory):
             try:
-                record = conda_record(prefix, json.loads(read_text(os.path.join(prefix, "conda-meta", file))), folders)
+                stored = json.loads(read_text(os.path.join(directory, file)))
+                record = conda_record(prefix, stored, folders)
             except (AttributeError, KeyError, TypeError, ValueError):
                 continue  # conda's history, or a record that is damaged
             if record:
@@ -243,6 +263,7 @@ def conda_records(prefixes):
 
 def conda_record(prefix, record, folders):
     # type: (str, dict[str, Any], list[str]) -> dict[str, Any] | None
+    """What envgen needs of one file of conda-meta; None if the package's files are gone. `folders` is sys.path."""
     files = [file.replace("\\", "/") for file in record.get("files") or ()]
     if files and not any(os.path.lexists(os.path.join(prefix, file)) for file in files):
         return None
@@ -265,9 +286,11 @@ def conda_record(prefix, record, folders):
 
 def version_text(version):
     # type: (Any) -> str
-    text = "{}.{}.{}".format(*version[:3])
-    kinds = {"alpha": "a", "beta": "b", "candidate": "rc"}
-    return text + kinds[version[3]] + str(version[4]) if version[3] in kinds else text
+    """Such as 3.13.0rc1, from a value like sys.version_info."""
+    major, minor, micro, level, serial = version
+    text = "{}.{}.{}".format(major, minor, micro)
+    suffix = {"alpha": "a", "beta": "b", "candidate": "rc"}.get(level)
+    return text + suffix + str(serial) if suffix else text
 
 
 def marker_values():
@@ -293,14 +316,17 @@ def main(mark, other_prefixes):
     # type: (str, list[str]) -> None
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
-    prefixes = [sys.prefix, getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix))]
-    prefixes = [os.path.realpath(prefix) for prefix in prefixes + other_prefixes]
+    # A virtual environment may be made from a conda one. The old virtualenv calls that real_prefix.
+    base = getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix))
+    own_prefixes = [sys.prefix, base]
+    prefixes = [os.path.realpath(prefix) for prefix in own_prefixes + other_prefixes]
     found = {
         "executable": sys.executable,
         "markers": marker_values(),
         "distributions": {name: list(map(describe, copies_in_use(copies))) for name, copies in all_copies().items()},
         "conda": conda_records(sorted(set(prefixes), key=prefixes.index)),
     }
+    # Python 2's paths are bytes, which need not be UTF-8.
     options = {} if sys.version_info[0] > 2 else {"encoding": "latin-1"}  # type: dict[str, Any]
     sys.stdout.write("\n" + mark + json.dumps(found, **options) + "\n")
     sys.stdout.flush()

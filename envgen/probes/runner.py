@@ -17,6 +17,10 @@ MYPY = False
 if MYPY:
     from typing import Any  # noqa: F401
 
+STDOUT, STDERR = 1, 2
+LONGEST_VERSION = 200  # characters
+LONGEST_ERROR = 2000
+
 
 def run_import(job):
     # type: (dict[str, Any]) -> dict[str, Any]
@@ -26,7 +30,7 @@ def run_import(job):
         raise ImportError("{} is only an empty directory: {}".format(job["module"], ", ".join(folders)))
     try:
         version = module.__version__
-        return {"facts": {} if version is None else {"version": str(version)[:200]}}
+        return {"facts": {} if version is None else {"version": str(version)[:LONGEST_VERSION]}}
     except Exception:  # a lazy module may answer an unknown name with any error
         return {"facts": {}}
 
@@ -54,8 +58,10 @@ def run_op(job):
     outputs = []
     for number, case in enumerate(job["cases"]):
         os.chdir(home)
-        arrays = getattr(probe, case["kernel"])(*map(Array.read, case["inputs"]), **case["parameters"])
-        os.chdir(home)
+        kernel = getattr(probe, case["kernel"])
+        inputs = [Array.read(description) for description in case["inputs"]]
+        arrays = kernel(*inputs, **case["parameters"])
+        os.chdir(home)  # the framework may have left it, and the paths are relative
         stem = "{}-{}".format(job["stem"], number)
         outputs.append([array.write("{}-{}".format(stem, index)) for index, array in enumerate(arrays)])
     return {"outputs": outputs, "facts": probe.facts, "notes": sorted(set(probe.notes))}
@@ -68,7 +74,7 @@ def print_failure(error):
     noise = ('  File "' + __file__, '  File "' + str(importlib.__file__), '  File "<frozen importlib')
     text = "".join(line for line in lines if not line.startswith(noise))
     flush_output()
-    os.write(2, text if isinstance(text, bytes) else text.encode("utf-8", "replace"))
+    os.write(STDERR, text if isinstance(text, bytes) else text.encode("utf-8", "replace"))
 
 
 def flush_output():
@@ -82,15 +88,17 @@ def flush_output():
 
 def main(jobs_path, first, mark):
     # type: (str, str, str) -> None
+    """Run the jobs in a JSON file, from number `first` on, until one fails."""
     if sys.version_info[0] > 2:
         import faulthandler
 
         faulthandler.enable()
     # Only results go to the real stdout. Whatever the code under test prints joins stderr.
-    report = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+    report = os.fdopen(os.dup(STDOUT), "w")
+    os.dup2(STDERR, STDOUT)
     del sys.argv[1:]  # some modules parse them as they are imported
-    home, process = os.getcwd(), os.getpid()
+    home = os.getcwd()
+    process = os.getpid()
     with open(jobs_path) as stream:
         jobs = json.load(stream)
     for job in jobs[int(first) :]:
@@ -100,7 +108,8 @@ def main(jobs_path, first, mark):
             result = run_import(job) if "module" in job else run_op(job)
         except BaseException as error:
             print_failure(error)
-            result = {"error": "".join(traceback.format_exception_only(type(error), error)).strip()[-2000:]}
+            message = "".join(traceback.format_exception_only(type(error), error))
+            result = {"error": message.strip()[-LONGEST_ERROR:]}
         result["seconds"] = time.time() - start
         flush_output()
         if os.getpid() != process:

@@ -29,12 +29,14 @@ class Probe:
 
     def _run(self, tensor: Any, feed: Dict[Any, Any]) -> Array:
         # Soft placement, so that the report can say where the operator went instead.
-        config, metadata = tf.ConfigProto(allow_soft_placement=True), tf.RunMetadata()
+        config = tf.ConfigProto(allow_soft_placement=True)
+        metadata = tf.RunMetadata()
         config.gpu_options.allow_growth = True
         with tf.Session(config=config) as session:
             result = session.run(tensor, feed, tf.RunOptions(output_partition_graphs=True), metadata)
         nodes = [node for graph in metadata.partition_graphs for node in graph.node if node.name == tensor.op.name]
-        self.facts["placed_on"] = placed = nodes[0].device if nodes else "no device"
+        placed = nodes[0].device if nodes else "no device"
+        self.facts["placed_on"] = placed
         if not re.search(r"(?i)[/:]{}:\d+$".format(self._kind), placed):
             raise RuntimeError("{} was placed on {}, not on a {}".format(tensor.op.type, placed, self._kind))
         return Array.from_numpy(result)

@@ -33,12 +33,16 @@ def compare(
         relative = numpy.where(absolute == 0, 0.0, absolute / (numpy.maximum(numpy.abs(got), numpy.abs(want)) + floor))
         if rtol is not None or atol is not None:
             rule = "rtol {:g}, atol {:g}".format(rtol or 0, atol or 0)
-            good = (absolute == 0) | (numpy.isfinite(absolute) & (absolute <= (atol or 0) + (rtol or 0) * abs(want)))
-        elif actual.dtype.kind in "iub":
-            rule, good = "exact", (actual == expected).ravel()
+            allowed = (atol or 0) + (rtol or 0) * abs(want)
+            good = (absolute == 0) | (numpy.isfinite(absolute) & (absolute <= allowed))
+        elif actual.dtype.kind in "iub":  # integers and booleans
+            rule = "exact"
+            good = (actual == expected).ravel()
         else:
-            rule, good = "{:g}".format(limit), (absolute <= limit) | (relative <= limit)
-    finite, wrong = numpy.isfinite(absolute), numpy.flatnonzero(~good)
+            rule = "{:g}".format(limit)
+            good = (absolute <= limit) | (relative <= limit)
+    finite = numpy.isfinite(absolute)
+    wrong = numpy.flatnonzero(~good)
     metrics = {
         "elements": int(got.size),
         "mismatches": int(wrong.size),
@@ -51,7 +55,8 @@ def compare(
     worst = wrong[numpy.argmax(numpy.where(finite[wrong], absolute[wrong], numpy.inf))]
     index = [int(part) for part in numpy.unravel_index(worst, actual.shape or (1,))]
     nans = int((numpy.isnan(got) | numpy.isnan(want)).sum())
-    text = "{} of {} elements differ (tolerance {}){}; the worst, at {}, is {:.9g} and should be {:.9g}"
-    return text.format(
-        wrong.size, got.size, rule, ", {} NaN".format(nans) if nans else "", index, got[worst], want[worst]
-    ), metrics
+    difference = "{} of {} elements differ (tolerance {})".format(wrong.size, got.size, rule)
+    if nans:
+        difference += ", {} NaN".format(nans)
+    difference += "; the worst, at {}, is {:.9g} and should be {:.9g}".format(index, got[worst], want[worst])
+    return difference, metrics

@@ -1,7 +1,7 @@
 """Operators on PyTorch, from 1.5 to today, on the CPU, CUDA or an Ascend NPU."""
 
 import ctypes
-from functools import partial, reduce
+from functools import partial
 from typing import Any, Callable, List, cast
 
 import torch
@@ -17,6 +17,16 @@ SHORTCUTS = (
 NPU_SHORTCUTS = ("npu.matmul.allow_hf32", "npu.conv.allow_hf32")
 
 
+def turn_off(path: str) -> None:
+    """Set torch.PATH to False, if this version has it."""
+    *parents, name = path.split(".")
+    owner = cast(Any, torch)
+    for part in parents:
+        owner = getattr(owner, part, None)
+    if hasattr(owner, name):
+        setattr(owner, name, False)
+
+
 class Probe:
     def __init__(self, device: str) -> None:
         self.facts = {"version": str(torch.__version__)}
@@ -29,12 +39,10 @@ class Probe:
             if not backend.is_available():
                 raise RuntimeError("the machine has the device, but torch.{}.is_available() is False".format(device))
             backend.set_device(self.device)
-            self.facts["device_name"] = str(getattr(backend, "get_device_name", lambda number: device)(0))
+            name = backend.get_device_name(0) if hasattr(backend, "get_device_name") else device
+            self.facts["device_name"] = str(name)
         for path in NPU_SHORTCUTS if device == "npu" else SHORTCUTS:
-            *parents, name = path.split(".")
-            owner = reduce(lambda found, part: getattr(found, part, None), parents, cast(Any, torch))
-            if hasattr(owner, name):
-                setattr(owner, name, False)
+            turn_off(path)
 
     def add(self, a: Array, b: Array) -> List[Array]:
         return self._apply("add", torch.add, a, b)
@@ -63,6 +71,7 @@ class Probe:
         return [Array(str(result.dtype).rpartition(".")[2], result.shape, data)]
 
     def _tensor(self, array: Array) -> Any:
+        """The array on the device. Its bytes are copied in, since the image may have no numpy."""
         tensor = torch.empty(array.shape, dtype=getattr(torch, array.dtype))
         ctypes.memmove(tensor.data_ptr(), array.data, len(array.data))
         return tensor.to(self.device)

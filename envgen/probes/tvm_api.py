@@ -1,35 +1,43 @@
 """One interface to every TVM since v0.1. It goes by the names that exist: several releases misreport their version."""
 
-from functools import reduce
 from typing import Any, Callable, List, Sequence, Tuple
 
 import tvm
 
-THREADS = 64
+THREADS = 64  # in one block, on a GPU
 
 
-def find(*paths: str) -> Tuple[str, Any]:
+def find(*paths: str) -> Any:
+    """The value of the first of these names under `tvm` that exists."""
+    return find_named(*paths)[1]
+
+
+def find_named(*paths: str) -> Tuple[str, Any]:
     """The first of these names under `tvm` that exists, and its value."""
     for path in paths:
-        found = reduce(lambda owner, name: getattr(owner, name, None), path.split("."), tvm)
+        found = tvm
+        for name in path.split("."):
+            found = getattr(found, name, None)
         if found is not None:
             return "tvm." + path, found
     raise RuntimeError("this TVM has none of: " + ", ".join("tvm." + path for path in paths))
 
 
 class Api:
+    """The calls that differ between versions of TVM, for one device."""
+
     def __init__(self, device: str) -> None:
         self.target = "llvm" if device == "cpu" else device
-        self.device = find("cpu")[1](0) if device == "cpu" else find("cuda", "gpu")[1](0)
+        self.device = find("cpu")(0) if device == "cpu" else find("cuda", "gpu")(0)
         if device != "cpu" and not self.device.exist:
             raise RuntimeError("the machine has the device, but TVM finds none: was it built with USE_CUDA?")
         self.te = tvm.te if hasattr(tvm, "te") else tvm
-        self.constant = find("tir.const", "tirx.const", "const")[1]
-        conditional, self.select = find("tir.if_then_else", "tirx.if_then_else", "if_then_else", "select")
-        upload, self._upload = find("runtime.tensor", "nd.array")
-        builder = find("te.create_schedule", "create_schedule", "te.create_prim_func")[0]
+        self.constant = find("tir.const", "tirx.const", "const")
+        conditional, self.select = find_named("tir.if_then_else", "tirx.if_then_else", "if_then_else", "select")
+        upload, self._upload = find_named("runtime.tensor", "nd.array")
+        builder, _ = find_named("te.create_schedule", "create_schedule", "te.create_prim_func")
         self._has_schedules = builder.endswith("schedule")
-        self.names = [builder, conditional, upload]
+        self.names = [builder, conditional, upload]  # for the report
 
     def upload(self, array: Any) -> Any:
         return self._upload(array, self.device)  # by position, since the keyword was renamed
@@ -43,7 +51,7 @@ class Api:
         if self._has_schedules:
             function = tvm.build(self._schedule(stages), arguments, target=self.target, name=name)
         else:
-            function = find("compile", "build")[1](self._module(arguments, stages), target=self.target)
+            function = find("compile", "build")(self._module(arguments, stages), target=self.target)
             function = function.jit() if hasattr(function, "jit") else function
         return function  # type: ignore[no-any-return]
 
@@ -53,7 +61,9 @@ class Api:
     def _schedule(self, stages: Sequence[Any]) -> Any:
         schedule = self.te.create_schedule(stages[-1].op)
         for tensor in stages:
-            stage, axes, reduced = schedule[tensor], list(tensor.op.axis), list(tensor.op.reduce_axis)
+            stage = schedule[tensor]
+            axes = list(tensor.op.axis)
+            reduced = list(tensor.op.reduce_axis)
             if self.target != "llvm":
                 block, thread = stage.split(axes[0], factor=THREADS)
                 stage.bind(block, self.te.thread_axis("blockIdx.x"))
@@ -63,10 +73,11 @@ class Api:
         return schedule
 
     def _module(self, arguments: List[Any], stages: Sequence[Any]) -> Any:
-        schedule = find("s_tir.Schedule", "tir.Schedule")[1](self.te.create_prim_func(arguments))
+        schedule = find("s_tir.Schedule", "tir.Schedule")(self.te.create_prim_func(arguments))
         block_named = schedule.get_sblock if hasattr(schedule, "get_sblock") else schedule.get_block
         for tensor in stages:
-            loops, rank = list(schedule.get_loops(block_named(tensor.op.name))), len(tensor.shape)
+            loops = list(schedule.get_loops(block_named(tensor.op.name)))
+            rank = len(tensor.shape)
             if self.target != "llvm":
                 block, thread = schedule.split(loops[0], factors=[None, THREADS])
                 schedule.bind(block, "blockIdx.x")

@@ -13,7 +13,8 @@ class Kernels:
     """Each method adds one operator's stages, its result last. A reduction must be a stage's whole body."""
 
     def __init__(self, api: Api) -> None:
-        self._api, self._te = api, api.te
+        self._api = api
+        self._te = api.te
         self.stages = []  # type: List[Any]
 
     def add(self, a: Any, b: Any) -> Any:
@@ -29,13 +30,16 @@ class Kernels:
         return self._stage(shape_of(a), lambda *i: a(*i) * self._number(value))
 
     def matmul(self, a: Any, b: Any, transpose_a: bool = False, transpose_b: bool = False) -> Any:
-        rows, inner = shape_of(a)[:: -1 if transpose_a else 1]
+        rows, inner = shape_of(a)[::-1] if transpose_a else shape_of(a)
+        columns = shape_of(b)[0 if transpose_b else 1]
         k = self._axis(inner, "k")
 
         def element(i: Any, j: Any) -> Any:
-            return self._te.sum((a(k, i) if transpose_a else a(i, k)) * (b(j, k) if transpose_b else b(k, j)), axis=k)
+            left = a(k, i) if transpose_a else a(i, k)
+            right = b(j, k) if transpose_b else b(k, j)
+            return self._te.sum(left * right, axis=k)
 
-        return self._stage([rows, shape_of(b)[0 if transpose_b else 1]], element)
+        return self._stage([rows, columns], element)
 
     def conv2d(self, images: Any, filters: Any) -> Any:
         count, channels, height, width = shape_of(images)

@@ -10,6 +10,7 @@ from .tvm_api import Api
 from .tvm_kernels import Kernels, shape_of
 from .tvm_training import Network
 
+# Each kernel that has been built, with the shape of its result.
 _compiled = cast("Dict[Any, Tuple[Callable[..., None], List[int]]]", {})
 
 
@@ -25,13 +26,14 @@ class Probe:
 
     def losses(self, images: Array, labels: Array, *parameters: Array, **plan: Any) -> List[Array]:
         """The loss at each step of training."""
-        return [Array.from_numpy(self._train(images, labels, parameters, **plan)[1])]
+        _, losses = self._train(images, labels, parameters, **plan)
+        return [Array.from_numpy(losses)]
 
     def accuracy(
         self, unseen: Array, answers: Array, images: Array, labels: Array, *rest: Array, **plan: Any
     ) -> List[Array]:
         """The share of the unseen images that the network gets right after training."""
-        network = self._train(images, labels, rest, **plan)[0]
+        network, _ = self._train(images, labels, rest, **plan)
         logits = [self._api.download(network.forward(batch)[1]) for batch in self._batches(unseen, plan["batch"])]
         right = numpy.concatenate(logits).argmax(axis=1) == answers.numpy().argmax(axis=1)
         return [Array.from_numpy(numpy.array([right.mean()]))]
@@ -49,7 +51,9 @@ class Probe:
         return [self._api.upload(rows[start : start + size]) for start in range(0, len(rows), size)]
 
     def _run(self, name: str, *arrays: Any, **options: Any) -> Any:
-        api, shapes = self._api, tuple(tuple(shape_of(array)) for array in arrays)
+        """Apply a kernel to arrays on the device. It is compiled once for each set of shapes and options."""
+        api = self._api
+        shapes = tuple(tuple(shape_of(array)) for array in arrays)
         key = (api.target, name, shapes, tuple(sorted(options.items())))
         if key not in _compiled:
             inputs = [api.te.placeholder(shape, "float32", "in{}".format(n)) for n, shape in enumerate(shapes)]
