@@ -21,10 +21,13 @@ def without_too_new_cards(profile: Profile, access: Access, device_id: int | Non
     reasons = {gpu: reason for gpu in cards if (reason := too_new(contents, gpu))}
     if not reasons:
         return access
-    if usable := [str(gpu.index) for gpu in cards if gpu not in reasons]:
-        for gpu, reason in reasons.items():
-            progress.warn(f"GPU {gpu.index} is not checked: {reason}")
-        selectors = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": ",".join(usable)}
-        return replace(access, gpus=tuple(usable), selectors=access.selectors | selectors) if access.gpus else access
-    present = tuple(name for name in access.present if name != "cuda")
-    return replace(access, present=present, gpus=(), absent=access.absent | {"cuda": reasons[cards[0]]})
+    usable = tuple(str(gpu.index) for gpu in cards if gpu not in reasons)
+    if not usable:
+        present = tuple(name for name in access.present if name != "cuda")
+        return replace(access, present=present, gpus=(), absent=access.absent | {"cuda": reasons[cards[0]]})
+    for gpu, reason in reasons.items():
+        progress.warn(f"GPU {gpu.index} is not checked: {reason}")
+    if not access.gpus:
+        return access
+    selectors = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": ",".join(usable)}
+    return replace(access, gpus=usable, selectors=access.selectors | selectors)

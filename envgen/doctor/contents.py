@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
 
@@ -14,17 +16,26 @@ from envgen.profile.requirement import Requirement, pip_name, requirements
 from envgen.profile.specs import conda_name, pypi_name
 from envgen.text.urls import file_name
 
+_CONDA_PIN = re.compile(r"[\w.-]+(?:\s*==?\s*|\s+)(\d+(?:\.\d+)*)")  # name=1.2, name==1.2 or name 1.2
+_WHEEL_VERSION = re.compile(r"\w-(\d[^-\s]*)-\S+\.whl")  # anywhere in a text, since `supplied` is a sentence
+
 
 class Item(Struct, frozen=True):
+    """One package of the image, by pip's name for it."""
+
     name: str
     version: str | None
-    origin: str
-    """pip, conda, or source for what a build provides; its version is then the tag or branch."""
+    origin: Literal["pip", "conda", "source"]
+    """`source` is for what a build provides; its version is then the tag or branch."""
 
     def __str__(self) -> str:
         if self.origin == "source":
             return f"this profile's build of {self.name}" + (f" ({self.version})" if self.version else "")
         return f"{self.name} {self.version}" if self.version else self.name
+
+    def needs_device(self, device: str) -> bool:
+        """Whether the tables say that the package, or this release of it, needs the device to import."""
+        return any(row.device == device for row in (self.needs, self.release) if row)
 
     @property
     def needs(self) -> Needs | None:
@@ -38,6 +49,8 @@ class Item(Struct, frozen=True):
 
 
 class Contents(Struct, frozen=True):
+    """A profile, the lock entry that fits it if there is one, and its packages by name."""
+
     profile: Profile
     entry: Entry | None
     items: dict[str, Item]
@@ -50,7 +63,7 @@ class Contents(Struct, frozen=True):
     def needing(self, device: str) -> Item | None:
         """A package that does not even import without the device's driver: by the tables, or by its own checks."""
         for item in self.known:
-            if device in (item.needs and item.needs.device, item.release and item.release.device):
+            if item.needs_device(device):
                 return item
         ops = [check for check in self.profile.checks if check.op]
         if ops and all(check.needs == device for check in ops):
@@ -63,18 +76,17 @@ class Contents(Struct, frozen=True):
         names = [self.profile.base or ""]
         for source in self.profile.sources.values():
             names += map(file_name, [source.path or "", *source.archive])
-            names += [source.supplied or ""] if wanted else []
-        return next((found[1] for name in names if (found := re.search(pattern, name))), None)
+            if wanted:
+                names.append(source.supplied or "")
+        return _first_match(pattern, names)
 
 
 def read_contents(profile: Profile) -> Contents:
+    """What the profile asks for, overridden by what its lock pins, and then by what its builds provide."""
     items = {item.name: item for item in _asked(profile)}
     entry = current_entry(profile) or next((one for one in related_entries(profile) if _agrees(one, profile)), None)
-    for kind in ("conda", "pip"):  # pip's copy of a package replaces conda's
-        for package in entry.select(kind) if entry else ():
-            name = pypi_name(package.name)
-            if package.in_image or name not in package_needs():
-                items[name] = Item(name, package.version, kind)
+    if entry:
+        items |= {item.name: item for item in _locked(entry)}
     for name, build in profile.builds.items():
         sources = [profile.sources[one] for one in profile.sources_of(name) if one in profile.sources]
         revision = next(filter(None, map(_revision, sources)), None)
@@ -85,19 +97,34 @@ def read_contents(profile: Profile) -> Contents:
 def _revision(source: Source) -> str | None:
     """The tag or branch; or the version in the name of a wheel that is, or is to be, supplied."""
     names = [*map(file_name, [source.path or "", *source.archive]), source.supplied or ""]
-    wheel = next(filter(None, (re.search(r"\w-(\d[^-\s]*)-\S+\.whl", name) for name in names)), None)
-    return source.tag or source.branch or (wheel[1] if wheel else None)
+    return source.tag or source.branch or _first_match(_WHEEL_VERSION, names)
 
 
-def _asked(profile: Profile) -> list[Item]:
-    conda = [
-        Item(pypi_name(conda_name(spec)), _conda_pin(spec), "conda") for spec in profile.toolchain.conda + profile.conda
-    ]
-    return conda + [Item(one.name, _pip_pin(one), "pip") for one in requirements(profile.pip)]
+def _first_match(pattern: str | re.Pattern[str], names: list[str]) -> str | None:
+    """The pattern's group, from the first name that it is found in."""
+    for name in names:
+        if found := re.search(pattern, name):
+            return found[1]
+    return None
+
+
+def _locked(entry: Entry) -> Iterator[Item]:
+    for kind in ("conda", "pip"):  # pip's copy of a package replaces conda's
+        for package in entry.select(kind):
+            name = pypi_name(package.name)
+            if package.in_image or name not in package_needs():
+                yield Item(name, package.version, kind)
+
+
+def _asked(profile: Profile) -> Iterator[Item]:
+    for spec in profile.toolchain.conda + profile.conda:
+        yield Item(pypi_name(conda_name(spec)), _conda_pin(spec), "conda")
+    for wanted in requirements(profile.pip):
+        yield Item(wanted.name, _pip_pin(wanted), "pip")
 
 
 def _conda_pin(spec: str) -> str | None:
-    found = re.match(r"[\w.-]+(?:\s*==?\s*|\s+)(\d+(?:\.\d+)*)", spec)
+    found = _CONDA_PIN.match(spec)
     return found[1] if found else None
 
 
@@ -113,7 +140,8 @@ def _agrees(entry: Entry, profile: Profile) -> bool:
         return False
     conda = {package.name: package.version for package in entry.select("conda")}
     for spec in [*profile.conda, *profile.toolchain.conda, f"python={profile.python}"]:
-        if (pin := _conda_pin(spec)) and not covers(pin, conda.get(conda_name(spec), pin)):
+        pin = _conda_pin(spec)
+        if pin and not covers(pin, conda.get(conda_name(spec), pin)):
             return False
     pip = {package.name: package.version for package in entry.select("pip", "image")}
     wanted = requirements(profile.pip + profile.constraints)

@@ -18,12 +18,14 @@ from envgen.store import Store
 from envgen.tasks.supervisor import supervise
 
 ROOT = Path("/")
+_WORST_FIRST = ("problem", "warning", "ok")
 
 
 def examine(profile: Profile | None, other: Nvidia | None = None, *, root: Path = ROOT) -> Examination:
     """What stands in the way of `profile` here; or, given `other`, on a machine with that GPU and driver."""
     contents = read_contents(profile) if profile else None
-    findings = tuple(dict.fromkeys(_there(contents, other) if other else _here(contents, root)))
+    found = _described_machine(contents, other) if other else _this_machine(contents, root)
+    findings = tuple(dict.fromkeys(found))
     ok = all(finding.status != "problem" for finding in findings)
     return Examination(profile=profile.name if profile else None, ok=ok, findings=findings)
 
@@ -37,7 +39,7 @@ def warn_about_host(profile: Profile) -> None:
 
 
 def hardware_findings(contents: Contents, root: Path = ROOT, nvidia: Nvidia | None = None) -> Iterator[Finding]:
-    """Only what needs no engine. nvidia-smi runs only for a profile that names the GPU."""
+    """The processor and the accelerators, with no engine. nvidia-smi runs only if the GPU is used."""
     yield from machine.cpu_findings(host.cpu_flags(root), contents)
     if _uses(contents, "cuda"):
         yield from gpu_findings(contents, nvidia or host.read_nvidia())
@@ -49,7 +51,7 @@ def _uses(contents: Contents, device: str) -> bool:
     return device in contents.profile.devices or contents.needing(device) is not None
 
 
-def _there(contents: Contents | None, nvidia: Nvidia) -> Iterable[Finding]:
+def _described_machine(contents: Contents | None, nvidia: Nvidia) -> Iterable[Finding]:
     if contents is None:
         return _built_ins(nvidia)
     if _uses(contents, "cuda"):
@@ -57,11 +59,13 @@ def _there(contents: Contents | None, nvidia: Nvidia) -> Iterable[Finding]:
     return [Finding("gpu", "warning", "the profile does not use a GPU", "if it should, add `devices: [cuda]`")]
 
 
-def _here(contents: Contents | None, root: Path) -> Iterator[Finding]:
+def _this_machine(contents: Contents | None, root: Path) -> Iterator[Finding]:
     from envgen.engine.client import Engine  # the SDK is slow to import, and --gpu needs none
 
     profile = contents.profile if contents else None
-    engine, facts, local = Engine(), None, True
+    engine = Engine()
+    facts = None
+    local = True
     try:
         facts, local = supervise(lambda: (engine.facts, engine.is_local), engine)
         yield machine.engine_finding(facts, profile)
@@ -75,7 +79,10 @@ def _here(contents: Contents | None, root: Path) -> Iterator[Finding]:
         yield Finding("engine", "warning", text, "run `envgen doctor` on its machine, or give --gpu and --driver")
         return
     nvidia = host.read_nvidia() if contents is None or _uses(contents, "cuda") else Nvidia()
-    yield from hardware_findings(contents, root, nvidia) if contents else _inventory(nvidia, root)
+    if contents:
+        yield from hardware_findings(contents, root, nvidia)
+    else:
+        yield from _list_hardware(nvidia, root)
     if nvidia.gpus and facts and facts.system == "linux":
         yield machine.toolkit_finding(facts, contents)
     if contents is None and nvidia.gpus:
@@ -86,8 +93,10 @@ def _here(contents: Contents | None, root: Path) -> Iterator[Finding]:
             yield Finding("source", "warning", text, f"add --set {name}=PATH")
 
 
-def _inventory(nvidia: Nvidia, root: Path) -> Iterator[Finding]:
-    if (flags := host.cpu_flags(root)) is not None:
+def _list_hardware(nvidia: Nvidia, root: Path) -> Iterator[Finding]:
+    """What the machine has, with no profile to hold it to."""
+    flags = host.cpu_flags(root)
+    if flags is not None:
         vector = [flag.upper() for flag in ("avx", "avx2", "avx512f") if flag in flags]
         yield Finding("cpu", "ok", ", ".join(vector)) if vector else Finding("cpu", "warning", "no AVX")
     for gpu in nvidia.gpus:
@@ -100,13 +109,14 @@ def _inventory(nvidia: Nvidia, root: Path) -> Iterator[Finding]:
     found = f"{', '.join(ascend.devices)}; driver {ascend.driver or 'not found'}"
     yield Finding("npu", "ok", found if ascend.devices else "none (no /dev/davinci0)")
     if cann := host.installed_cann(root):
-        yield Finding("cann", "ok", f"CANN {cann[0]} in {cann[1]}")
+        yield Finding("cann", "ok", f"CANN {cann.version} in {cann.prefix}")
 
 
 def _built_ins(nvidia: Nvidia) -> Iterator[Finding]:
     """How each built-in GPU profile would fare. None of them was asked for, so none is a problem."""
     for name in builtin_names():
-        if "cuda" in (profile := load_profile(name)).devices:
+        profile = load_profile(name)
+        if "cuda" in profile.devices:
             findings = list(gpu_findings(read_contents(profile), nvidia))
-            worst = min(findings, key=lambda finding: ("problem", "warning", "ok").index(finding.status))
+            worst = min(findings, key=lambda finding: _WORST_FIRST.index(finding.status))
             yield Finding(name, "ok" if worst.status == "ok" else "warning", worst.text, worst.fix)

@@ -9,12 +9,17 @@ from msgspec import Struct
 
 from envgen.data.tables import load_table
 
+# Letters, or digits with a lone letter that follows them: RTX2080Ti is three words, and A10G two.
+_WORD = re.compile(r"[a-z]+|[0-9]+(?:[a-z](?![a-z]))?")
+
 
 class _Row(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
 class Toolkit(_Row, frozen=True):
+    """One row of `toolkits` in cuda.yaml: the drivers that a CUDA needs, and the cards that it supports."""
+
     versions: tuple[str, ...]
     linux: str
     windows: str
@@ -24,6 +29,8 @@ class Toolkit(_Row, frozen=True):
 
 
 class CudaFacts(_Row, frozen=True):
+    """cuda.yaml, which explains the fields."""
+
     toolkits: tuple[Toolkit, ...]
     packages: tuple[str, ...]
     installer: str
@@ -37,16 +44,18 @@ class CudaFacts(_Row, frozen=True):
     def capability(self, card: str) -> str | None:
         """The capability of a card, named as people or nvidia-smi name it."""
         spelt = _words(card)
-        fits = [
-            (len(name), capability)
-            for capability, names in self.cards.items()
-            for name in names
-            if _words(name) in spelt or _words(name) in (f" rtx{spelt}", f" gtx{spelt}")
-        ]
+        fits = []  # the longest name that fits wins
+        for capability, names in self.cards.items():
+            for name in names:
+                known = _words(name)
+                if known in spelt or known in (f" rtx{spelt}", f" gtx{spelt}"):
+                    fits.append((len(name), capability))
         return max(fits)[1] if fits else None
 
 
 class CannFacts(_Row, frozen=True):
+    """cann.yaml, which explains the fields."""
+
     devices: str
     driver: str
     prefixes: tuple[str, ...]
@@ -56,6 +65,8 @@ class CannFacts(_Row, frozen=True):
 
 
 class Release(_Row, frozen=True):
+    """What some versions of a package need."""
+
     versions: tuple[str, ...]
     exact: bool = False
     cuda: str | None = None
@@ -66,6 +77,8 @@ class Release(_Row, frozen=True):
 
 
 class Needs(_Row, frozen=True):
+    """One package of needs.yaml, which explains the fields."""
+
     releases: tuple[Release, ...]
     code: dict[str, str] = {}
     device: str | None = None
@@ -101,8 +114,10 @@ def covers(series: str, version: str) -> bool:
 
 
 def numbers(version: str) -> tuple[int, ...]:
+    """A version as a key to compare by: (7, 5) for 7.5+PTX."""
     return tuple(map(int, re.findall(r"[0-9]+", version)))
 
 
 def _words(name: str) -> str:
-    return f" {' '.join(re.findall('[a-z]+|[0-9]+(?:[a-z](?![a-z]))?', name.lower()))} "
+    """A card's name as words with a space on both sides of each, so that `in` finds only whole words."""
+    return f" {' '.join(_WORD.findall(name.lower()))} "

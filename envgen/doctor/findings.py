@@ -10,6 +10,8 @@ Status = Literal["ok", "warning", "problem"]
 
 
 class Finding(Struct, frozen=True):
+    """One line of what `doctor` prints."""
+
     topic: str
     status: Status
     """A problem means that the profile cannot run; a warning, that it may not, or that the tables cannot tell."""
@@ -36,6 +38,8 @@ class Gpu(Struct, frozen=True):
 
 
 class Nvidia(Struct, frozen=True):
+    """A machine's NVIDIA cards and the version of their driver."""
+
     gpus: tuple[Gpu, ...] = ()
     driver: str | None = None
     failure: str | None = None
@@ -43,5 +47,7 @@ class Nvidia(Struct, frozen=True):
 
 
 class Ascend(Struct, frozen=True):
+    """A machine's NPUs, by their names in /dev, and the version of their driver."""
+
     devices: tuple[str, ...] = ()
     driver: str | None = None

@@ -10,45 +10,67 @@ from msgspec.structs import replace
 from envgen.doctor.contents import Contents
 from envgen.doctor.cuda import CudaUse, cuda_uses
 from envgen.doctor.facts import Toolkit, cuda_facts, numbers
-from envgen.doctor.findings import Finding, Gpu, Nvidia
+from envgen.doctor.findings import Finding, Gpu, Nvidia, Status
 from envgen.errors import InputError, did_you_mean
 
 _TRY = "try it: `envgen build` with --require cuda compares the GPU's results with numpy's"
+_DRIVER_VERSION = re.compile(r"\d{3,4}(\.\d{1,4}){0,2}")  # 535, or 535.104.05
+_CAPABILITY = re.compile(
+    r"""
+    (?:(?:sm|compute)[_-]?)?  # as nvcc names it
+    (?P<major>1[0-9]|[1-9]) [.,]? (?P<minor>[0-9])
+    a?  # as in sm_90a
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def described(gpu: str | None, driver: str | None) -> Nvidia:
     """Another machine, from --gpu and --driver."""
-    if driver is not None and not (driver := re.sub(r"(?i)^[rv]", "", driver.strip())).isascii():
-        driver = ""
-    if driver is not None and not re.fullmatch(r"\d{3,4}(\.\d{1,4}){0,2}", driver):
+    version = None if driver is None else _parse_driver(driver)
+    gpus = () if gpu is None else (_parse_gpu(gpu),)
+    return Nvidia(gpus, version)
+
+
+def _parse_driver(text: str) -> str:
+    version = re.sub(r"(?i)^[rv]", "", text.strip())  # NVIDIA calls a branch R535
+    if not version.isascii():
+        version = ""
+    if not _DRIVER_VERSION.fullmatch(version):
         fix = "give the driver's version as nvidia-smi prints it, such as 535.104.05, and not CUDA's"
-        raise InputError(f"{driver!r} is not a driver version", where="--driver", fix=fix)
-    if gpu is None:
-        return Nvidia(driver=driver)
-    if number := re.fullmatch(r"(?i)(?:(?:sm|compute)[_-]?)?(1[0-9]|[1-9])[.,]?([0-9])a?", gpu.strip()):
-        return Nvidia((Gpu("", f"{number[1]}.{number[2]}"),), driver)
-    if not (capability := cuda_facts().capability(gpu)):
-        hint = did_you_mean(gpu, [name for names in cuda_facts().cards.values() for name in names])
-        fix = "give its compute capability, such as 8.6, from `nvidia-smi --query-gpu=compute_cap --format=csv`"
-        raise InputError(f"unknown card {gpu!r}", where="--gpu", fix=f"{hint} Otherwise {fix}" if hint else fix)
-    return Nvidia((Gpu(gpu.strip(), capability),), driver)
+        raise InputError(f"{version!r} is not a driver version", where="--driver", fix=fix)
+    return version
+
+
+def _parse_gpu(text: str) -> Gpu:
+    if number := _CAPABILITY.fullmatch(text.strip()):
+        return Gpu("", f"{number['major']}.{number['minor']}")
+    if capability := cuda_facts().capability(text):
+        return Gpu(text.strip(), capability)
+    hint = did_you_mean(text, [name for names in cuda_facts().cards.values() for name in names])
+    fix = "give its compute capability, such as 8.6, from `nvidia-smi --query-gpu=compute_cap --format=csv`"
+    raise InputError(f"unknown card {text!r}", where="--gpu", fix=f"{hint} Otherwise {fix}" if hint else fix)
 
 
 def gpu_findings(contents: Contents, nvidia: Nvidia) -> Iterator[Finding]:
     if not nvidia.gpus and not nvidia.driver:
         yield _no_gpu(contents, nvidia)
         return
-    if not (uses := cuda_uses(contents)):
+    uses = cuda_uses(contents)
+    if not uses:
         yield Finding("gpu", "warning", "the tables know none of the packages that use the GPU", _TRY)
     for use in uses:
-        yield from _judge(use, nvidia, windows=contents.profile.platform.startswith("windows"))
+        yield from _judge(use, nvidia, windows=contents.profile.runs_on.system == "windows")
 
 
 def too_new(contents: Contents, gpu: Gpu) -> str | None:
     """Why the image cannot use the card, if the reason is that the card came after its CUDA."""
     for use in cuda_uses(contents):
-        toolkit = cuda_facts().toolkit(use.cuda) if use.cuda and not use.cpu_only else None
-        if toolkit and (finding := _card(use, toolkit, gpu)).status == "problem" and _is_later(use, toolkit, gpu):
+        toolkit = use.toolkit
+        if not toolkit:
+            continue
+        finding = _card_finding(use, toolkit, gpu)
+        if finding.status == "problem" and _is_later(use, toolkit, gpu):
             return f"{gpu} is too new for {use}; {finding.fix}"
     return None
 
@@ -65,9 +87,8 @@ def _no_gpu(contents: Contents, nvidia: Nvidia) -> Finding:
     if item := contents.needing("cuda"):
         fix = fix or "run the image on a machine with a GPU; building it needs none"
         return Finding("gpu", "problem", f"{text}, and {item} does not import without the driver", fix)
-    return Finding(
-        "gpu", "warning" if fix else "ok", f"{text}; the image runs on the CPU, without its CUDA checks", fix
-    )
+    status: Status = "warning" if nvidia.failure else "ok"
+    return Finding("gpu", status, f"{text}; the image runs on the CPU, without its CUDA checks", fix)
 
 
 def _judge(use: CudaUse, nvidia: Nvidia, windows: bool) -> Iterator[Finding]:
@@ -75,7 +96,7 @@ def _judge(use: CudaUse, nvidia: Nvidia, windows: bool) -> Iterator[Finding]:
     if use.cpu_only:
         yield Finding("gpu", "warning", f"{item} is a build without CUDA, so it will not use the GPU", "use a CUDA one")
         return
-    toolkit = cuda_facts().toolkit(use.cuda) if use.cuda else None
+    toolkit = use.toolkit
     if item and item.origin != "source" and not item.version:
         yield Finding("gpu", "warning", f"the version of {item} is not fixed yet", "run `envgen lock`, and ask again")
     elif item and item.origin == "pip" and not item.release:
@@ -83,27 +104,36 @@ def _judge(use: CudaUse, nvidia: Nvidia, windows: bool) -> Iterator[Finding]:
     elif not toolkit:
         unknown = f"CUDA {use.cuda}" if use.cuda else f"which CUDA {item} uses"
         yield Finding("gpu", "warning", f"the tables do not know {unknown}", _TRY)
-    if not toolkit:
-        return
-    kinds = {(gpu.name, gpu.capability): gpu for gpu in reversed(nvidia.gpus)}
-    cards = [(gpu, _card(use, toolkit, gpu)) for gpu in sorted(kinds.values(), key=lambda gpu: gpu.index)]
-    usable = next((gpu for gpu, finding in cards if finding.status != "problem"), None)
-    for _, finding in cards:
+    if toolkit:
+        yield from _card_findings(use, toolkit, nvidia.gpus)
+        yield _driver_finding(use, nvidia.driver, toolkit.windows if windows else toolkit.linux)
+
+
+def _card_findings(use: CudaUse, toolkit: Toolkit, gpus: tuple[Gpu, ...]) -> Iterator[Finding]:
+    """One for each kind of card. A card that cannot be used is only a warning if another can."""
+    kinds: dict[tuple[str, str | None], Gpu] = {}
+    for gpu in gpus:
+        kinds.setdefault((gpu.name, gpu.capability), gpu)
+    cards = sorted(kinds.values(), key=lambda gpu: gpu.index)
+    findings = {gpu: _card_finding(use, toolkit, gpu) for gpu in cards}
+    usable = next((gpu for gpu in cards if findings[gpu].status != "problem"), None)
+    for finding in findings.values():
         if usable and finding.status == "problem":
             finding = replace(finding, status="warning", fix=f"add --device-id {usable.index}")
         yield finding
-    floor = toolkit.windows if windows else toolkit.linux
-    if not nvidia.driver:
-        yield Finding("driver", "ok", f"not given; CUDA {use.cuda} needs {floor} or later")
-    # A driver given as 440 stands for that whole branch.
-    elif (given := numbers(nvidia.driver)) < numbers(floor)[: len(given)]:
-        text = f"driver {nvidia.driver} is too old for {use}, which needs {floor} or later"
-        yield Finding("driver", "problem", text, "update the host's driver, or use a build for an earlier CUDA")
-    else:
-        yield Finding("driver", "ok", f"{nvidia.driver}; CUDA {use.cuda} needs {floor} or later")
 
 
-def _card(use: CudaUse, toolkit: Toolkit, gpu: Gpu) -> Finding:
+def _driver_finding(use: CudaUse, driver: str | None, floor: str) -> Finding:
+    if not driver:
+        return Finding("driver", "ok", f"not given; CUDA {use.cuda} needs {floor} or later")
+    given = numbers(driver)
+    if given < numbers(floor)[: len(given)]:  # a driver given as 440 stands for that whole branch
+        text = f"driver {driver} is too old for {use}, which needs {floor} or later"
+        return Finding("driver", "problem", text, "update the host's driver, or use a build for an earlier CUDA")
+    return Finding("driver", "ok", f"{driver}; CUDA {use.cuda} needs {floor} or later")
+
+
+def _card_finding(use: CudaUse, toolkit: Toolkit, gpu: Gpu) -> Finding:
     """Compiled code runs on later cards of its own generation. PTX runs on any later card, if the libraries do."""
     if not gpu.capability:
         fix = "ask again with --gpu and its compute capability"
@@ -117,12 +147,17 @@ def _card(use: CudaUse, toolkit: Toolkit, gpu: Gpu) -> Finding:
     if has_ptx and (in_toolkit or (toolkit.forward and own > newest)):
         text = f"{use} has no code for {gpu}, so the driver must compile some, which is slow and may fail"
         return Finding("gpu", "warning", text, _TRY)
-    needs = use.item.needs if use.item else None
-    later = _is_later(use, toolkit, gpu)
-    known = (needs.too_new if later else needs.too_old) if needs else None
-    fix = known or f"use {'a later' if later else 'an earlier'} CUDA, or another card"
+    span = ", ".join(code.removesuffix("+PTX") for code in use.code) or f"{toolkit.oldest} to {toolkit.newest}"
     if in_toolkit and use.item and use.item.origin == "source":
         fix = f"add {gpu.capability} to the capabilities that the build compiles for"
-    span = ", ".join(code.removesuffix("+PTX") for code in use.code) or f"{toolkit.oldest} to {toolkit.newest}"
-    text = f"{gpu} is unsupported: {use} runs on {span}"
-    return Finding("gpu", "problem", text, fix)
+    else:
+        fix = _other_version(use, _is_later(use, toolkit, gpu))
+    return Finding("gpu", "problem", f"{gpu} is unsupported: {use} runs on {span}", fix)
+
+
+def _other_version(use: CudaUse, card_is_later: bool) -> str:
+    """What to use instead: the tables' advice for the package, if they have any."""
+    needs = use.item.needs if use.item else None
+    if card_is_later:
+        return (needs and needs.too_new) or "use a later CUDA, or another card"
+    return (needs and needs.too_old) or "use an earlier CUDA, or another card"

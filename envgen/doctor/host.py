@@ -9,14 +9,33 @@ import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from envgen.doctor.facts import cann_facts, cuda_facts, numbers
 from envgen.doctor.findings import Ascend, Gpu, Nvidia
 
-SMI_TIMEOUT = 20.0
+SMI_TIMEOUT = 20.0  # seconds
+_LONGEST_FAILURE = 200  # characters
+_SMI_ROW = re.compile(
+    r"""
+    ^(?P<index>\d+)
+    ,[ ]*(?P<driver>\d[\d.]*)
+    ,[ ]*(?P<name>[^,\n]+)
+    (?:,[ ]*(?P<capability>\d+\.\d+))?
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+
+
+class Cann(NamedTuple):
+    """An install of CANN on this machine."""
+
+    version: str
+    prefix: str
 
 
 def under(root: Path, path: str) -> Path:
+    """A path of the machine whose file system starts at `root`."""
     path = os.path.expanduser(path)
     return Path(path) if root == Path("/") else root / path.lstrip("/")
 
@@ -31,7 +50,9 @@ def cpu_flags(root: Path) -> frozenset[str] | None:
 
 
 def read_nvidia() -> Nvidia:
-    if not (program := shutil.which("nvidia-smi")):
+    """The cards and the driver, by nvidia-smi."""
+    program = shutil.which("nvidia-smi")
+    if not program:
         return Nvidia()
     said = ""
     # Older drivers refuse the whole query if it asks for compute_cap.
@@ -50,11 +71,16 @@ def read_nvidia() -> Nvidia:
         except OSError as error:
             return Nvidia(failure=(error.strerror or str(error)).lower())
         # One broken card makes it fail, although it still lists the others.
-        if rows := re.findall(r"(?m)^(\d+), *(\d[\d.]*), *([^,\n]+)(?:, *(\d+\.\d+))?", done.stdout):
-            gpus = (Gpu(name.strip(), own or cuda_facts().capability(name), int(index)) for index, _, name, own in rows)
-            return Nvidia(tuple(gpus), rows[0][1])
-        said = f"{done.stdout}\n{done.stderr}".strip().partition("\n")[0][:200]
-    return Nvidia(failure=said or "it listed no GPU")
+        if rows := list(_SMI_ROW.finditer(done.stdout)):
+            return Nvidia(tuple(map(_gpu, rows)), rows[0]["driver"])
+        said = f"{done.stdout}\n{done.stderr}".strip()
+    first_line = said.partition("\n")[0]
+    return Nvidia(failure=first_line[:_LONGEST_FAILURE] or "it listed no GPU")
+
+
+def _gpu(row: re.Match[str]) -> Gpu:
+    capability = row["capability"] or cuda_facts().capability(row["name"])
+    return Gpu(row["name"].strip(), capability, int(row["index"]))
 
 
 def read_ascend(root: Path) -> Ascend:
@@ -63,8 +89,8 @@ def read_ascend(root: Path) -> Ascend:
     return Ascend(tuple(devices), _version_in(under(root, facts.driver)))
 
 
-def installed_cann(root: Path, within: Iterable[str] | None = None) -> tuple[str, str] | None:
-    """The version and prefix of CANN: in one of the directories `within`, or else wherever it usually is."""
+def installed_cann(root: Path, within: Iterable[str] | None = None) -> Cann | None:
+    """The first CANN in one of the directories `within`, or else wherever it usually is."""
     usual = [os.path.expanduser(prefix) for prefix in cann_facts().prefixes]
     if within is None:
         prefixes = usual
@@ -76,7 +102,7 @@ def installed_cann(root: Path, within: Iterable[str] | None = None) -> tuple[str
             with suppress(OSError):
                 for record in sorted(under(root, prefix).glob(pattern)):
                     if version := _version_in(record):
-                        return version, prefix
+                        return Cann(version, prefix)
     return None
 
 

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from envgen.data.platforms import architecture_named
 from envgen.doctor.contents import Contents
@@ -18,6 +19,15 @@ from envgen.store import Store
 
 UNPACKED = 2.5
 """About how much larger packages are as layers than as downloads."""
+
+
+class _DiskUse(NamedTuple):
+    """What a build writes to one directory, in bytes."""
+
+    name: str
+    path: Path
+    least: int
+    likely: float
 
 
 def engine_finding(engine: EngineFacts, profile: Profile | None) -> Finding:
@@ -44,20 +54,23 @@ def toolkit_finding(engine: EngineFacts, contents: Contents | None) -> Finding:
 
 
 def disk_findings(store: Store, engine_directory: str | None, contents: Contents | None) -> Iterator[Finding]:
+    """One for each disk that the store or the engine is on."""
     packages = contents.entry.packages if contents and contents.entry else ()
     missing = sum(package.size for package in packages if not store.has(package.sha256))
-    # For each disk: a directory on it, what is certain to be written there, and an estimate of all that is.
-    disks: dict[int, list[tuple[str, Path, int, float]]] = {}
-    wanted = [("the store", store.root, missing, missing * (1 + UNPACKED))]
+    uses = [_DiskUse("the store", store.root, missing, missing * (1 + UNPACKED))]
     if engine_directory and os.path.exists(engine_directory):
-        wanted.append(("the engine", Path(engine_directory), 0, missing * UNPACKED))
-    for name, path, least, likely in wanted:
-        existing = next(one for one in (path, *path.parents) if os.path.exists(one))
-        disks.setdefault(existing.stat().st_dev, []).append((name, existing, least, likely))
+        uses.append(_DiskUse("the engine", Path(engine_directory), 0, missing * UNPACKED))
+    disks: dict[int, list[_DiskUse]] = {}
+    for use in uses:
+        existing = next(path for path in (use.path, *use.path.parents) if os.path.exists(path))
+        disks.setdefault(existing.stat().st_dev, []).append(use._replace(path=existing))
     for shared in disks.values():
-        free, names = shutil.disk_usage(shared[0][1]).free, " and ".join(use[0] for use in shared)
-        least, likely = sum(use[2] for use in shared), sum(use[3] for use in shared)
-        text = f"{size_text(free)} free for {names}" + (f"; a build takes about {size_text(likely)}" if likely else "")
+        free = shutil.disk_usage(shared[0].path).free
+        least = sum(use.least for use in shared)
+        likely = sum(use.likely for use in shared)
+        text = f"{size_text(free)} free for {' and '.join(use.name for use in shared)}"
+        if likely:
+            text += f"; a build takes about {size_text(likely)}"
         if free >= likely:
             yield Finding("disk", "ok", text)
         else:
@@ -66,7 +79,9 @@ def disk_findings(store: Store, engine_directory: str | None, contents: Contents
 
 
 def memory_finding(total: int, profile: Profile | None) -> Finding:
-    job = max((build.memory_per_job for build in profile.builds.values()), default=0) * 1e9 if profile else 0
+    builds = profile.builds.values() if profile else ()
+    gigabytes = max((build.memory_per_job for build in builds), default=0)
+    job = gigabytes * 1e9
     text = size_text(total) + (f"; one compiler job may need {size_text(job)}" if job else "")
     if total < job:
         return Finding("memory", "warning", text, "give the engine more memory or swap, or build elsewhere")
@@ -77,7 +92,9 @@ def cpu_findings(flags: frozenset[str] | None, contents: Contents) -> Iterator[F
     if not contents.profile.runs_on.is_x86:
         return
     for item in contents.known:
-        for flag in item.release.cpu if item.release and item.origin == "pip" else ():
+        if item.origin != "pip" or not item.release:  # the tables describe wheels
+            continue
+        for flag in item.release.cpu:
             if flags is None:
                 yield Finding("cpu", "warning", f"{item} needs {flag.upper()}; cannot tell whether this machine has it")
             elif flag in flags:

@@ -25,14 +25,17 @@ def npu_findings(contents: Contents, ascend: Ascend, root: Path) -> Iterator[Fin
         yield Finding("npu", "warning", text, "install the driver there, or add its directory to `mounts`")
     else:
         yield Finding("npu", "ok", f"{', '.join(ascend.devices)}; driver {ascend.driver}")
-    yield _cann(contents, paired or needing, root, has_npu=bool(ascend.devices))
+    yield _cann_finding(contents, paired or needing, root, has_npu=bool(ascend.devices))
 
 
-def _cann(contents: Contents, item: Item | None, root: Path, has_npu: bool) -> Finding:
-    facts, wanted = cann_facts(), item.release.cann if item and item.release else None
-    get = f"get CANN{f' {wanted}' if wanted else ''} from {facts.download}"
+def _cann_finding(contents: Contents, item: Item | None, root: Path, has_npu: bool) -> Finding:
+    """Whether the CANN that the image gets, by an installer or a mount, is the one that `item` pairs with."""
+    facts = cann_facts()
+    wanted = item.release.cann if item and item.release else None
+    get = f"get CANN {wanted} from {facts.download}" if wanted else f"get CANN from {facts.download}"
     mounts = [mount.partition(":")[0] for mount in contents.profile.mounts]
-    version, place = contents.named_version(facts.installer, wanted=False), "the image"
+    version = contents.named_version(facts.installer, wanted=False)
+    place = "the image"
     if not version and (found := installed_cann(root, mounts)):
         version, place = found
     if not version and not mounts:
@@ -40,17 +43,23 @@ def _cann(contents: Contents, item: Item | None, root: Path, has_npu: bool) -> F
         return Finding("cann", "warning", text, f"{get}, and keep its installer's file name")
     if not version:
         if elsewhere := installed_cann(root):
-            get = f"mount CANN {elsewhere[0]} from {elsewhere[1]}, or {get}"
+            get = f"mount CANN {elsewhere.version} from {elsewhere.prefix}, or {get}"
         absent = not all(os.path.exists(under(root, mount)) for mount in mounts)
         text = f"no CANN in {', '.join(mounts)}, which the profile mounts"
         return Finding("cann", "problem" if absent and item and has_npu else "warning", text, get)
+    return _pairing(version, place, item, wanted, get)
+
+
+def _pairing(version: str, place: str, item: Item | None, wanted: str | None, get: str) -> Finding:
+    """Judge the CANN `version` that was found in `place`. `get` says how to get the one that is `wanted`."""
     if not wanted:
         text = f"CANN {version} in {place}; the tables do not know which one {item or 'the image'} needs"
         return Finding("cann", "warning", text, "compare the two in Ascend's release notes")
     if covers(wanted, version):
         return Finding("cann", "ok", f"CANN {version} in {place} pairs with {item}")
     # Within one major version, other pairings often work; and of a CANN that is in no row, nothing is known.
-    listed = any(row.cann and covers(row.cann, version) for needs in package_needs().values() for row in needs.releases)
+    releases = [row for needs in package_needs().values() for row in needs.releases]
+    listed = any(row.cann and covers(row.cann, version) for row in releases)
     refused = listed and numbers(version)[:1] != numbers(wanted)[:1]
     text = f"CANN {version} is in {place}, but {item} pairs with {wanted}"
     return Finding("cann", "problem" if refused else "warning", text, f"{get}, or use the release made for {version}")
