@@ -26,7 +26,8 @@ class ReportFiles:
         for path in filter(None, (self.junit, self.html)):
             if path.is_dir():
                 raise InputError("is a directory", where=path, fix="give the name of the report's file")
-            if (parent := next(filter(Path.exists, path.absolute().parents))).is_file():
+            parent = next(folder for folder in path.absolute().parents if folder.exists())
+            if parent.is_file():
                 raise InputError(f"{parent} is a file, not a directory", where=path, fix="check the path")
         if self.junit and self.html and os.path.realpath(self.junit) == os.path.realpath(self.html):
             raise InputError("--junit and --html name the same file", where=self.html, fix="give each its own")

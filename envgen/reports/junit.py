@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from envgen import __version__
 from envgen.errors import EnvgenError
-from envgen.reports.wording import check_diagnosis, writable
+from envgen.reports.wording import check_diagnosis, check_title, writable
 from envgen.verify.report import CheckResult, Report
 
 
@@ -27,26 +27,23 @@ def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
     root = Element("testsuites", {"name": "envgen", **totals})
     skipped = str(sum(check.status == "skipped" for check in checks))
     suite = _add(root, "testsuite", name=report.profile, skipped=skipped, **totals)
-    properties = _add(suite, "properties")
-    facts = {"envgen": __version__, "state": report.state, "image": report.image, "tag": report.tag}
-    facts["checks_only"] = "true" if report.checks_only else None
-    for name, value in facts.items():
-        if value:
-            _add(properties, "property", name=name, value=value)
+    _add_properties(suite, report)
 
     taken: set[str] = set()
 
     def case(name: str, seconds: float) -> Element:
         """GitLab keeps only one of the cases that share a name. Jenkins takes a dot in a class for a package's."""
-        unique, number = name, 1
+        unique = name
+        number = 1
         while unique in taken:
-            unique = f"{name} ({(number := number + 1)})"
+            number += 1
+            unique = f"{name} ({number})"
         taken.add(unique)
         group = f"envgen.{report.profile.replace('.', '_')}"
         return _add(suite, "testcase", classname=group, name=unique, time=f"{seconds:.3f}")
 
     for check in checks:
-        element = case(check.name if check.device == "cpu" else f"{check.name} [{check.device}]", check.seconds)
+        element = case(check_title(check.name, check.device), check.seconds)
         if check.status == "failed":
             _add(element, "failure", _failure(check), message=check.reason)
         elif check.status == "skipped":
@@ -57,6 +54,20 @@ def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
         _add(case("envgen verify", 0), "error", str(error), message=error.cause, type=type(error).__name__)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add_properties(suite: Element, report: Report) -> None:
+    properties = _add(suite, "properties")
+    facts = {
+        "envgen": __version__,
+        "state": report.state,
+        "image": report.image,
+        "tag": report.tag,
+        "checks_only": "true" if report.checks_only else None,
+    }
+    for name, value in facts.items():
+        if value:
+            _add(properties, "property", name=name, value=value)
 
 
 def _failure(check: CheckResult) -> str:

@@ -9,16 +9,16 @@ from typing import Any
 from envgen import __version__
 from envgen.errors import EnvgenError
 from envgen.render.templates import fill
-from envgen.reports.wording import check_diagnosis, detail, tally, writable
+from envgen.reports.wording import check_diagnosis, detail, overall_state, tally, writable
 from envgen.verify.report import CheckResult, Report
 
 
 def html_page(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
-    """`errors` are what kept checks from running."""
+    """The page's text. `errors` are what kept checks from running."""
     page = fill(
         "report.html.j2",
         report=report,
-        state="incomplete" if errors and report.ok else report.state,
+        state=overall_state(report, errors),
         errors=errors,
         tally=tally(report),
         detail=detail,
@@ -39,4 +39,6 @@ def _cases(check: CheckResult) -> list[list[str]]:
 
 
 def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return ""
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 from packageurl import PackageURL
@@ -24,18 +25,8 @@ def bill_of_materials(profile: Profile, entry: Entry, *, toolchain: bool = False
     """What the image holds. With `toolchain`, also what only builds it, with the scope `excluded`."""
     if entry.unresolved:
         progress.warn(f"the lock leaves {', '.join(entry.unresolved)} unresolved, so the list has no hash for that")
-    found = [_base(entry.base)] if entry.base else []
-    if not entry.base and entry.select("apt", "base"):
-        system = profile.distribution
-        found.append(
-            {"type": "operating-system", "bom-ref": system.vendor, "name": system.vendor, "version": system.version}
-        )
-    # A package may be in both; it is then the image's.
-    packages = sorted(entry.packages, key=lambda package: not package.in_image)
-    found += [_package(package, entry, profile.distribution) for package in packages if toolchain or package.in_image]
-    found += [_source(pin, profile.sources[pin.name]) for pin in entry.sources]
     components: dict[str, Json] = {}
-    for component in found:
+    for component in _components(profile, entry, toolchain):
         components.setdefault(component["bom-ref"], component)
     settings = {f"set:{name}": value for name, value in profile.overrides.items()}
     image = {
@@ -62,6 +53,22 @@ def bill_of_materials(profile: Profile, entry: Entry, *, toolchain: bool = False
     return {"bomFormat": "CycloneDX", "specVersion": SPECIFICATION, "serialNumber": serial, "version": 1, **body}
 
 
+def _components(profile: Profile, entry: Entry, toolchain: bool) -> Iterator[Json]:
+    """The base, the packages and the sources. A package of both the image and the toolchain comes twice."""
+    system = profile.distribution
+    if entry.base:
+        yield _base(entry.base)
+    elif entry.select("apt", "base"):
+        yield {"type": "operating-system", "bom-ref": system.vendor, "name": system.vendor, "version": system.version}
+    packages = [package for package in entry.packages if package.in_image]
+    if toolchain:
+        packages += [package for package in entry.packages if not package.in_image]
+    for package in packages:
+        yield _package(package, entry, system)
+    for pin in entry.sources:
+        yield _source(pin, profile.sources[pin.name])
+
+
 def _package_url(package: Package, entry: Entry, distribution: Distribution) -> str:
     file = package.file_name
     if package.kind == "pip":
@@ -76,7 +83,8 @@ def _package_url(package: Package, entry: Entry, distribution: Distribution) -> 
         names = [entry.base.image, *(one.file for one in entry.packages)]
         vendor = "ubuntu" if any("ubuntu" in name for name in names) else "debian"
     else:
-        vendor, qualifiers["distro"] = distribution.vendor, distribution.name
+        vendor = distribution.vendor
+        qualifiers["distro"] = distribution.name
     return PackageURL("deb", vendor, package.name, package.version, qualifiers).to_string()
 
 
@@ -123,7 +131,10 @@ def _source(pin: SourcePin, source: Source) -> Json:
 
 
 def _base(base: BasePin) -> Json:
-    repository, tag, *_ = [*re.split(r":(?=[\w.-]+$)", base.image.partition("@")[0]), ""]
+    repository = base.image.partition("@")[0]
+    tag = ""
+    if tagged := re.fullmatch(r"(.*):([\w.-]+)", repository):  # a colon that a slash follows is a port's
+        repository, tag = tagged.groups()
     qualifiers = {"repository_url": repository, "tag": tag}
     purl = PackageURL("oci", None, repository.rpartition("/")[2], base.digest, qualifiers).to_string()
     version = {"version": base.digest or tag} if base.digest or tag else {}

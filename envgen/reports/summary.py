@@ -9,55 +9,73 @@ from typing import TYPE_CHECKING
 
 from envgen import progress
 from envgen.errors import BuildError, EnvgenError
-from envgen.reports.wording import detail, diagnosis, tally, writable
+from envgen.reports.wording import check_diagnosis, detail, diagnosis, overall_state, shortened, tally, writable
+from envgen.text.wording import short_id
 
 if TYPE_CHECKING:
-    from envgen.verify.report import Report
+    from envgen.explain.findings import Finding
+    from envgen.verify.report import CheckResult, Report
 
 VARIABLE = "GITHUB_STEP_SUMMARY"
 MAX_BYTES = 1 << 20
 """GitHub drops the whole of a step's summary if it is any larger."""
 
 _MARKS = {"passed": "✅", "verified": "✅", "failed": "❌", "skipped": "⚠️", "unverified": "⚠️", "incomplete": "❌"}
-_MOST_ROWS, _MOST_OUTPUTS = 200, 10
+_MOST_ROWS = 200
+_MOST_OUTPUTS = 10
+_OUTPUT_LINES = 30
+# In characters.
+_LONGEST_OUTPUT_LINE = 300
+_LONGEST_TEXT = 400
+_LONGEST_BLOCK = 10_000
+_MARKUP = re.compile(r"[\\`*_\[\]|~$#!]")
 
 
 def summary_markdown(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
-    """`errors` are what kept checks from running."""
-    state = "incomplete" if errors and report.ok else report.state
+    """A verdict, with the failed checks first. `errors` are what kept checks from running."""
+    state = overall_state(report, errors)
     facts = [tally(report)]
     if report.image:
-        facts.append(f"image {report.image.removeprefix('sha256:')[:12]}, {report.tag or 'not tagged'}")
+        facts.append(f"image {short_id(report.image)}, {report.tag or 'not tagged'}")
     if report.reused:
         facts.append("unchanged, so the checks were not run again")
     blocks = [f"### {_MARKS[state]} {_text(report.profile)}: {state}", _text("; ".join(facts))]
     blocks += [_fenced(str(error)) for error in errors]
-    if report.checks:
-        ordered = sorted(report.checks, key=lambda check: check.status != "failed")
-        rows = [
-            f"| {_text(check.name)} | {_text(check.device)} | {_MARKS[check.status]} {check.status} "
-            f"| {check.seconds:.1f} s | {_text(detail(check))} |"
-            for check in ordered[:_MOST_ROWS]
-        ]
-        blocks.append("\n".join(["| Check | Device | Status | Time | Detail |", "|---|---|---|--:|---|", *rows]))
-        if len(ordered) > _MOST_ROWS:
-            blocks.append(f"{len(ordered) - _MOST_ROWS} more checks are in the step's log.")
-    for check in [check for check in report.checks if check.status == "failed"][:_MOST_OUTPUTS]:
-        output = "\n".join(line[:300] for line in check.output.splitlines()[-30:])
+    failed = [check for check in report.checks if check.status == "failed"]
+    ordered = failed + [check for check in report.checks if check.status != "failed"]
+    if ordered:
+        blocks.append(_table(ordered[:_MOST_ROWS]))
+    if len(ordered) > _MOST_ROWS:
+        blocks.append(f"{len(ordered) - _MOST_ROWS} more checks are in the step's log.")
+    for check in failed[:_MOST_OUTPUTS]:
+        output = "\n".join(line[:_LONGEST_OUTPUT_LINE] for line in check.output.splitlines()[-_OUTPUT_LINES:])
         blocks += [f"#### {_text(check.name)} on {_text(check.device)}", _fenced(output or check.reason)]
-        blocks += _advice(f"{check.output}\n{check.reason}")
+        blocks += _advice(check_diagnosis(check))
     return "\n\n".join(blocks) + "\n\n"
 
 
+def _table(checks: Sequence[CheckResult]) -> str:
+    lines = ["| Check | Device | Status | Time | Detail |", "|---|---|---|--:|---|"]
+    for check in checks:
+        status = f"{_MARKS[check.status]} {check.status}"
+        cells = [_text(check.name), _text(check.device), status, f"{check.seconds:.1f} s", _text(detail(check))]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
 def failure_markdown(error: EnvgenError) -> str:
-    title, advice = ("The build failed", _advice(error.output)) if isinstance(error, BuildError) else ("Error", [])
-    blocks = [f"### {_MARKS['failed']} {title}", _fenced(str(error)), *advice]
+    """An error that left no verdict."""
+    title = "The build failed" if isinstance(error, BuildError) else "Error"
+    blocks = [f"### {_MARKS['failed']} {title}", _fenced(str(error))]
+    if isinstance(error, BuildError):
+        blocks += _advice(diagnosis(error.output))
     return "\n\n".join(blocks) + "\n\n"
 
 
 def append_summary(markdown: str) -> None:
     """Add to the step's summary, if this is a step. A summary that cannot be written does not change the verdict."""
-    if not (path := os.environ.get(VARIABLE)):
+    path = os.environ.get(VARIABLE)
+    if not path:
         return
     try:
         with open(path, "ab") as stream:
@@ -69,19 +87,19 @@ def append_summary(markdown: str) -> None:
         progress.warn(f"cannot write the step summary to {path}: {(error.strerror or str(error)).lower()}")
 
 
-def _advice(output: str) -> list[str]:
-    finding = diagnosis(output)
+def _advice(finding: Finding | None) -> list[str]:
     return [f"**Likely cause:** {_text(finding.cause)}", f"**Fix:** {_text(finding.fix)}"] if finding else []
 
 
 def _text(text: str) -> str:
     """One line that Markdown shows as it is."""
-    line = " ".join(writable(text).split())
-    line = line if len(line) <= 400 else f"{line[:399]}…"
-    return re.sub(r"[\\`*_\[\]|~$#!]", r"\\\g<0>", line).replace("&", "&amp;").replace("<", "&lt;")
+    line = shortened(" ".join(writable(text).split()), _LONGEST_TEXT)
+    return _MARKUP.sub(r"\\\g<0>", line).replace("&", "&amp;").replace("<", "&lt;")
 
 
 def _fenced(text: str) -> str:
-    text = writable(text)[-10_000:]
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall(r"`*", text)))
+    """A code block, whose fence is longer than any run of backticks in it."""
+    text = writable(text)[-_LONGEST_BLOCK:]
+    longest_run = max(map(len, re.findall(r"`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}text\n{text}\n{fence}"

@@ -6,6 +6,9 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from envgen.errors import EnvgenError
     from envgen.explain.findings import Finding
     from envgen.verify.report import CheckResult, Report, Status
 
@@ -18,6 +21,20 @@ _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufff
 def writable(text: str) -> str:
     """`text` without colour codes, and with the characters that no document can hold spelt out."""
     return _UNWRITABLE.sub(lambda match: ascii(match[0])[1:-1], _COLOUR.sub("", text))
+
+
+def overall_state(report: Report, errors: Sequence[EnvgenError]) -> str:
+    """The report's state, unless none of its checks failed and `errors` kept some from running."""
+    return "incomplete" if errors and report.ok else report.state
+
+
+def check_title(name: str, device: str) -> str:
+    return name if device == "cpu" else f"{name} [{device}]"
+
+
+def shortened(text: str, most: int) -> str:
+    """At most that many characters, the last of which shows any cut."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
 def tally(report: Report) -> str:
@@ -35,9 +52,11 @@ def tally(report: Report) -> str:
 
 def detail(check: CheckResult) -> str:
     """What a pass measured, or why the check did not pass."""
+    if check.status != "passed":
+        return check.reason
     error = check.metrics.get("max_abs_error")
     measured = f"max error {error:.2g}" if error is not None else str(check.metrics.get("version") or "")
-    return check.reason if check.status != "passed" else "; ".join(filter(None, [measured, check.reason]))
+    return "; ".join(filter(None, [measured, check.reason]))
 
 
 def diagnosis(output: str) -> Finding | None:

@@ -14,7 +14,9 @@ _COLOURS = {"red": 31, "green": 32, "yellow": 33, "bold": 1}
 _STATUS_COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # GitHub obeys a line that starts with `::`, after any blanks. It obeys `##[`, and Azure `##vso[`, anywhere in a line.
-_COMMAND_LINE = re.compile(r"^((?:[^\S\n]|[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff])*)::", re.MULTILINE)
+_BLANK = r"[^\S\n]"
+_INVISIBLE = r"[\xad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]"
+_COMMAND_LINE = re.compile(rf"^((?:{_BLANK}|{_INVISIBLE})*)::", re.MULTILINE)
 _COMMAND_TAG = re.compile(r"(##[A-Za-z]*)\[")
 
 
@@ -55,10 +57,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     lines = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
     for number, line in enumerate(lines):
-        cells = (
-            paint(cell, "bold" if number == 0 else _STATUS_COLOURS.get(cell), sys.stdout) + " " * (width - len(cell))
-            for cell, width in zip(line, widths, strict=True)
-        )
+        cells = []
+        for cell, width in zip(line, widths, strict=True):
+            colour = "bold" if number == 0 else _STATUS_COLOURS.get(cell)
+            padding = " " * (width - len(cell))
+            cells.append(paint(cell, colour, sys.stdout) + padding)
         print("  ".join(cells).rstrip())
 
 

@@ -17,38 +17,41 @@ if TYPE_CHECKING:
 
 _WORTH_A_LINE = 10_000_000  # bytes; smaller transfers are only in the log
 _HEARTBEAT = 30  # seconds; CI systems stop a job that says nothing for long
+_LONGEST_DETAIL = 200  # characters
 
 
-def _minor(total: int | None) -> bool:
+def _is_small_transfer(total: int | None) -> bool:
     return total is not None and total < _WORTH_A_LINE
 
 
 class Lines(Listener):
+    """Progress as plain lines, for logs and pipes."""
+
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
         self._totals: dict[str, int | None] = {}
         self._warned: set[str] = set()
-        self._last = time.monotonic()
+        self._last_said = time.monotonic()
 
     def say(self, text: str) -> None:
-        self._last = time.monotonic()
+        self._last_said = time.monotonic()
         sys.stderr.write(f"{printable(text)}\n")
 
     def started(self, task: str, total: int | None) -> None:
         self._totals[task] = total
-        if not _minor(total):
+        if not _is_small_transfer(total):
             self.say(f"... {task}" + (f" ({size_text(total)})" if total else ""))
 
     def advanced(self, task: str, done: int) -> None:
-        if time.monotonic() - self._last > _HEARTBEAT:
+        if time.monotonic() - self._last_said > _HEARTBEAT:
             self.say(f"    {task}: {size_text(done)} so far")
 
     def finished(self, task: str, seconds: float, ok: bool) -> None:
-        if ok and not _minor(self._totals.get(task)):
+        if ok and not _is_small_transfer(self._totals.get(task)):
             self.say(f"ok  {task} ({seconds:.1f} s)")
 
     def output(self, line: str) -> None:
-        if self.verbose or time.monotonic() - self._last > _HEARTBEAT:
+        if self.verbose or time.monotonic() - self._last_said > _HEARTBEAT:
             self.say(f"    {line}")
 
     def note(self, text: str) -> None:
@@ -61,7 +64,7 @@ class Lines(Listener):
 
 
 class Bars(Lines):
-    """The bars exist only while a task does, so that nothing else has to share the terminal with them."""
+    """Progress as live bars. They exist only while a task does, so nothing else has to share the terminal."""
 
     def __init__(self, verbose: bool) -> None:
         super().__init__(verbose)
@@ -90,17 +93,20 @@ class Bars(Lines):
                 if not self._bars.tasks:
                     self._bars.stop()
                     self._bars = None
-                if ok and not _minor(self._totals.get(task)):
-                    sys.stderr.write(
-                        f"{paint('ok', 'green', sys.__stderr__ or sys.stderr)}  {printable(task)} ({seconds:.1f} s)\n"
-                    )
+                if ok and not _is_small_transfer(self._totals.get(task)):
+                    # While bars are shown, sys.stderr is rich's stand-in for the terminal.
+                    label = paint("ok", "green", sys.__stderr__ or sys.stderr)
+                    sys.stderr.write(f"{label}  {printable(task)} ({seconds:.1f} s)\n")
 
     def output(self, line: str) -> None:
         with self._guard:
             if self.verbose:
                 self.say(f"    {line}")
-            elif self._bars and (steps := [row for row in self._bars.tasks if row.total is None]):
-                self._bars.update(steps[-1].id, detail=printable(line).replace("\n", " ")[:200])
+            elif self._bars:
+                steps = [row for row in self._bars.tasks if row.total is None]  # the others are transfers
+                if steps:
+                    detail = printable(line).replace("\n", " ")
+                    self._bars.update(steps[-1].id, detail=detail[:_LONGEST_DETAIL])
 
     def close(self) -> None:
         with self._guard:
@@ -133,6 +139,7 @@ def _new_bars() -> Progress:
 
 @contextmanager
 def showing_progress(verbose: bool) -> Iterator[None]:
+    """Show the progress of all work within the block."""
     bars = Bars(verbose) if sys.stderr.isatty() else None
     try:
         with listening(bars or Lines(verbose)):
