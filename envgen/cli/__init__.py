@@ -11,6 +11,8 @@ from contextlib import suppress
 from envgen.cli.signals import exit_stopped, stop_on_signals
 from envgen.tasks.stopping import PROCESS, checkpoint
 
+_BROKEN_PIPE = 141  # as a shell reports SIGPIPE
+
 
 def main() -> None:
     """Run `envgen`. After a signal it exits 130, whatever else the stop has made go wrong."""
@@ -38,12 +40,12 @@ def _run_command() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # names come from files, and terminals may be ASCII
     try:
         with showing_progress(verbose=bool(os.environ.get("ENVGEN_VERBOSE"))):
-            app = make_app(next(iter(sys.argv[1:]), None))
+            app = make_app(sys.argv[1] if len(sys.argv) > 1 else None)
             checkpoint()
             app(prog_name="envgen")
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail too
+        sys.exit(_BROKEN_PIPE)
     except (EnvgenError, OSError) as caught:
         checkpoint()
         error = from_os_error(caught) if isinstance(caught, OSError) else caught

@@ -45,8 +45,10 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     app.callback()(_root)
     known = any(wanted in commands for commands in COMMANDS.values())
     for heading, commands in COMMANDS.items():
-        for name in (name for name in commands if name == wanted or not known):
-            module, attribute = commands[name].split(":")
+        for name, location in commands.items():
+            if known and name != wanted:
+                continue
+            module, attribute = location.split(":")
             command = getattr(importlib.import_module(f"envgen.cli.{module}"), attribute)
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=heading)

@@ -20,6 +20,9 @@ from envgen.cli.options import (
 )
 from envgen.terminal.output import print_json, print_table, printable
 
+_LONGEST_REASON = 160
+_MOST_UNTESTED = 8  # beyond that, only the first and the last are named
+
 
 def bisect(
     profile: ProfileName,
@@ -45,16 +48,20 @@ def bisect(
     from envgen.api.bisect import bisect_profile
     from envgen.host.devices import DeviceChoice
 
-    loaded, devices = open_profile(profile, route, sets, base, platform, trust), DeviceChoice(device_id, no_devices)
+    loaded = open_profile(profile, route, sets, base, platform, trust)
+    devices = DeviceChoice(device_id, no_devices)
     found = bisect_profile(loaded, good=good, bad=bad, package=package, checks=checks or (), devices=devices)
     if as_json:
         print_json(found)
         return
     subject = found.package or "as_of"
-    print_table((subject, "result", ""), [(one.value, one.status, one.reason[:160]) for one in found.trials])
+    rows = [(trial.value, trial.status, trial.reason[:_LONGEST_REASON]) for trial in found.trials]
+    print_table((subject, "result", ""), rows)
     lines = ["", f"first bad: {subject} {found.first_bad} (last good: {found.last_good})"]
     if found.untested:
-        untested = found.untested if len(found.untested) < 9 else (found.untested[0], "…", found.untested[-1])
+        untested = found.untested
+        if len(untested) > _MOST_UNTESTED:
+            untested = (untested[0], "…", untested[-1])
         lines.append(f"or one of those between, which could not be tested: {', '.join(untested)}")
     lines += [f"fails: {', '.join(found.checks)}", *(f"  {change}" for change in found.changes)]
     print(printable("\n".join(lines)))

@@ -84,20 +84,22 @@ def build(
     load = partial(open_profile, route=route, sets=sets, base=base, platform=platform, trust=trust)
     if len(names) == 1:
         report = build_with_options(load(names[0]), options)
-        raise typer.Exit(print_report(report, as_json, report.unmet(required)))
-    outcomes, codes = [], []
-    for outcome in build_many(names, options, load):
+        raise typer.Exit(print_report(report, names[0], as_json, report.unmet(required)))
+    outcomes = []
+    codes = []
+    for name, outcome in zip(names, build_many(names, options, load), strict=True):
         outcomes.append(outcome)
         if isinstance(outcome.result, EnvgenError):
             codes.append(_print_error(outcome.profile, outcome.result, as_json))
         else:
-            codes.append(print_report(outcome.result, as_json, outcome.result.unmet(required)))
+            codes.append(print_report(outcome.result, name, as_json, outcome.result.unmet(required)))
     if not as_json:
         print_overview(outcomes)
     raise typer.Exit(max(codes))
 
 
 def _print_error(profile: str, error: EnvgenError, as_json: bool) -> int:
+    """Print why one of several profiles got no verdict, and return the exit code for that."""
     print_failure(error)
     if as_json:
         nothing = {"image": None, "ok": False, "verified": False, "checks": ()}

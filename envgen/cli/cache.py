@@ -53,7 +53,8 @@ def prune(
 
 
 def _print_contents(parts: Mapping[str, Usage], images: Iterable[CachedImage]) -> None:
-    if rows := [(part, str(usage.count), size_text(usage.size)) for part, usage in parts.items() if usage.count]:
+    rows = [(part, str(usage.count), size_text(usage.size)) for part, usage in parts.items() if usage.count]
+    if rows:
         print_table(("store", "items", "size"), rows)
         print()
     named = [(", ".join(one.tags) or "(untagged)", short_id(one.id), one.size) for one in images]

@@ -17,7 +17,7 @@ _one_at_a_time = threading.Lock()
 
 
 def end_children() -> None:
-    """On Windows, Ctrl-C has reached them all already."""
+    """Terminate them, and soon after kill them. On Windows, Ctrl-C has reached them all already."""
     if sys.platform == "win32":
         return
     with _one_at_a_time:

@@ -64,7 +64,8 @@ def ci(
         runner=runner,
         require=[name.lower() for name in require or ()],
     )
-    workflow, ok = github_workflow(profiles, options, output), True
+    workflow = github_workflow(profiles, options, output)
+    ok = True
     if output and check:
         ok = workflow.is_written(output)
     elif output:

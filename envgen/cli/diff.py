@@ -34,15 +34,19 @@ def diff(
 
     if routes and len(routes) > 2:
         raise InputError("there are only two sides", where="--route", fix="give it once, or twice")
-    shared = parse_sets(sets) | ({"platform": platform} if platform else {})
-    first, second = (routes[0], routes[-1]) if routes else (None, None)
-    found = diff_packages(Side(old, first, shared), Side(new, second, shared | parse_sets(sets_b)), offline=offline)
+    shared = parse_sets(sets)
+    if platform:
+        shared["platform"] = platform
+    old_side = Side(old, routes[0] if routes else None, shared)
+    new_side = Side(new, routes[-1] if routes else None, shared | parse_sets(sets_b))
+    found = diff_packages(old_side, new_side, offline=offline)
     if as_json:
         print_json({"ok": not found, "changes": found})
     else:
         for change in found:
             print(printable(str(change)))
-        added, removed = sum(one.old is None for one in found), sum(one.new is None for one in found)
+        added = sum(change.old is None for change in found)
+        removed = sum(change.new is None for change in found)
         counts = f"{len(found) - added - removed} changed, {added} added, {removed} removed"
         print(counts if found else "no package differs")
     raise typer.Exit(1 if found else 0)

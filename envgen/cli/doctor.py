@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from envgen.doctor.findings import Examination
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+_STATUS_WIDTH = max(map(len, _COLOURS))
 
 
 def doctor(
@@ -53,11 +54,12 @@ def doctor(
 
 def _print(result: Examination, machine: str) -> None:
     width = max((len(finding.topic) for finding in result.findings), default=0)
+    indent = f"{'':{width}}  {'':{_STATUS_WIDTH}}  "
     for finding in result.findings:
-        status = paint(f"{finding.status:7}", _COLOURS[finding.status], sys.stdout)
+        status = paint(finding.status.ljust(_STATUS_WIDTH), _COLOURS[finding.status], sys.stdout)
         print(f"{finding.topic:{width}}  {status}  {printable(finding.text)}")
         if finding.fix:
-            print(f"{'':{width + 11}}fix: {printable(finding.fix)}")
+            print(f"{indent}fix: {printable(finding.fix)}")
     if result.profile:
         print(f"{printable(result.profile)} {_conclusion(result)} on {machine}")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from envgen.cli.options import JsonFlag
+from envgen.errors import InputError
 from envgen.terminal.output import paint, print_error, print_json, print_table, print_warning, printable
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def check(
 
     checked = check_dump_config(file, graphs=graph or (), strict=strict)
     _print_checked(checked, "is valid, and dumps", json)
-    raise typer.Exit(0 if checked.ok else 2)
+    raise typer.Exit(0 if checked.ok else InputError.exit_code)
 
 
 @app.command()

@@ -43,12 +43,18 @@ def print_findings(findings: Sequence[Finding], stream: TextIO) -> None:
     """Each finding as a short paragraph."""
     encoding = stream.encoding or "utf-8"
     for index, finding in enumerate(findings):
-        if finding.harmless:
-            label = paint("harmless", "green", stream)
-        elif finding.survived:
-            label = paint("not fatal", "yellow", stream)
-        else:
-            label = paint("also" if index else "root cause" if finding.known else "likeliest error", "red", stream)
+        label = paint(*_label(finding, is_first=index == 0), stream)
         body = printable(f"{finding.text}\n  cause: {finding.cause}\n  fix: {finding.fix}")
         paragraph = f"{label}, line {finding.line}: {body}".encode(encoding, "backslashreplace").decode(encoding)
         print(f"\n{paragraph}" if index else paragraph, file=stream)
+
+
+def _label(finding: Finding, is_first: bool) -> tuple[str, str]:
+    """What a finding is called, and the colour of that."""
+    if finding.harmless:
+        return "harmless", "green"
+    if finding.survived:
+        return "not fatal", "yellow"
+    if not is_first:
+        return "also", "red"
+    return "root cause" if finding.known else "likeliest error", "red"

@@ -38,12 +38,15 @@ def lock(
     if check:
         entry, problem = check_lock(loaded, as_of=as_of)
     else:
-        entry, problem = lock_profile(loaded, as_of=as_of, upgrade=upgrade, offline=offline), ""
+        entry = lock_profile(loaded, as_of=as_of, upgrade=upgrade, offline=offline)
+        problem = ""
     if as_json:
         result: dict[str, object] = {"profile": loaded.name, "lock": str(lock_path(loaded)), "ok": not problem}
         if entry:
             result |= {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources}
-        print_json(result | ({"reason": f"the lock {problem}"} if problem else {}))
+        if problem:
+            result["reason"] = f"the lock {problem}"
+        print_json(result)
     elif entry and not problem:
         counts = ", ".join(f"{len(entry.select(kind))} {kind}" for kind in ("apt", "conda", "pip"))
         gaps = f"; unresolved: {', '.join(entry.unresolved)}" if entry.unresolved else ""

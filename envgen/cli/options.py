@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def complete_profile(incomplete: str) -> list[str]:
+    """For the shell's completion: the built-in profiles and YAML files that start so."""
     from glob import escape, glob
 
     from envgen.profile import builtin_names
@@ -46,6 +47,7 @@ Sets = Annotated[
         help="Set a variable, a source's location, python, as_of or env.NAME. May be repeated.",
     ),
 ]
+# The help of these two is written out, since reading the tables in envgen/data would slow every command's start.
 Base = Annotated[
     str | None, typer.Option("--base", metavar="IMAGE", help="Start from this image instead of Debian 12.")
 ]
@@ -89,8 +91,12 @@ def open_profile(
     platform: str | None = None,
     trust: bool = False,
 ) -> Profile:
+    """Load a profile with the options that choose its variant."""
     from envgen.profile import load_profile
 
     overrides = parse_sets(sets)
-    overrides |= {key: value for key, value in (("base", base), ("platform", platform)) if value}
+    if base:
+        overrides["base"] = base
+    if platform:
+        overrides["platform"] = platform
     return load_profile(name, route=route, overrides=overrides, trust=trust)

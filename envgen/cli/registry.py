@@ -56,7 +56,7 @@ def push(
     if pushed.reference and not as_json:
         print(f"pushed {pushed.reference} ({pushed.report.state})")
         return
-    code = print_report(pushed.report, as_json, reference=pushed.reference, digest=pushed.digest)
+    code = print_report(pushed.report, profile, as_json, reference=pushed.reference, digest=pushed.digest)
     if pushed.reference is None:
         print_error(EnvgenError(f"{loaded.name} failed its checks, so it was not pushed"))
     raise typer.Exit(code)
@@ -85,10 +85,11 @@ def pull(
     from envgen.data.devices import known_devices
     from envgen.host.devices import DeviceChoice
 
-    required, devices = known_devices(require or ()), DeviceChoice(device_id, no_devices)
+    required = known_devices(require or ())
+    devices = DeviceChoice(device_id, no_devices)
     loaded = open_profile(profile, route, sets, base, platform, trust)
     pulled = pull_image(loaded, registry, tag=tag, locked=locked, verify=not no_verify, devices=devices)
     if not as_json:
         print(f"pulled {pulled.reference} (published as {pulled.published.state})")
     more = {"reference": pulled.reference, "published": pulled.published}
-    raise typer.Exit(print_report(pulled.report, as_json, pulled.report.unmet(required), **more))
+    raise typer.Exit(print_report(pulled.report, profile, as_json, pulled.report.unmet(required), **more))

@@ -49,7 +49,10 @@ def _watch(pipe: int, numbers: list[signal.Signals]) -> None:
 
     start = last_busy = time.monotonic()
     explained = False
-    while (now := time.monotonic()) < last_busy + _PATIENCE:
+    while True:
+        now = time.monotonic()
+        if now >= last_busy + _PATIENCE:
+            break
         end_children()
         if PROCESS.unfinished:
             last_busy = now
@@ -64,7 +67,7 @@ def _watch(pipe: int, numbers: list[signal.Signals]) -> None:
 
 
 def _say(text: str) -> None:
-    """In a thread, since nobody may be reading."""
+    """Print to stderr from another thread, since the write blocks if nobody is reading."""
 
     def write() -> None:
         with suppress(OSError, ValueError):

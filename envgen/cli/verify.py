@@ -69,4 +69,4 @@ def verify(
         junit=junit,
         html=html,
     )
-    raise typer.Exit(print_report(report, as_json, errors))
+    raise typer.Exit(print_report(report, profile, as_json, errors))
