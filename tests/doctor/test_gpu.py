@@ -86,12 +86,12 @@ def test_the_other_stacks(name, sets, gpu, driver, status):
 
 
 def test_the_tables_know_every_built_in_gpu_profile():
-    for name in builtin_names():
-        for route in load_profile(name).routes:
-            if "cuda" in (loaded := load_profile(name, route=route)).devices:
-                assert worst(loaded, "T4").status == "ok", (name, route)
-    for needs in package_needs().values():
-        assert all(cuda_facts().toolkit(row.cuda) for row in needs.releases if row.cuda)
+    variants = [load_profile(name, route=route) for name in builtin_names() for route in load_profile(name).routes]
+    statuses = {(one.name, one.route): worst(one, "T4").status for one in variants if "cuda" in one.devices}
+    assert set(statuses.values()) == {"ok"}, statuses
+    versions = {row.cuda for needs in package_needs().values() for row in needs.releases if row.cuda}
+    assert "10.2" in versions
+    assert [version for version in versions if not cuda_facts().toolkit(version)] == []
 
 
 def test_without_a_profile_each_built_in_is_judged_and_none_refuses():

@@ -110,14 +110,18 @@ def test_a_truncated_file_is_named_and_no_report_is_written(tmp_path):
 
 def test_fuzzed_files_are_read_or_refused(tmp_path):
     sound = write_hdf5(tmp_path / "sound.h5", {OUTPUT: noise(2, 3).T}).read_bytes()
-    places, chance, refused = [at for at, byte in enumerate(sound) if byte], random.Random(0), 0
+    places = [at for at, byte in enumerate(sound) if byte]
+    chance = random.Random(0)
+    sizes = []
+    refused = 0
     for number in range(400):
         data = bytearray(sound)
         data[chance.choice(places) + chance.choice((0, 0, -1))] = chance.randrange(256)
         (path := tmp_path / f"{number}.h5").write_bytes(data)
         try:
-            assert all(values.size < len(data) for values in contents(path).values())
+            sizes += [values.size for values in contents(path).values()]
         except InputError as error:
             assert error.where == str(path)
             refused += 1
     assert 0 < refused < 400
+    assert 0 < max(sizes) < len(sound)

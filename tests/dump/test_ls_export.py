@@ -120,7 +120,9 @@ def test_no_name_leads_out_of_the_directory(tree, tmp_path):
         before = set(tmp_path.rglob("*"))
         written = {out / file for path in (hdf5, tree) for file in export_all(path, out).files}
         assert all(out in path.resolve().parents for path in written) and len(written) >= 8
-        assert all(path in out.parents or path.is_relative_to(out) for path in set(tmp_path.rglob("*")) - before)
+        made = set(tmp_path.rglob("*")) - before
+        assert written <= made | before
+        assert [path for path in made if path not in out.parents and not path.is_relative_to(out)] == []
 
 
 def test_a_link_in_the_directory_is_not_written_through(tmp_path):

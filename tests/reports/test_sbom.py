@@ -39,8 +39,10 @@ def test_gpu_dump_fits_the_schema_and_has_each_kind_of_package_url(tmp_path):
 
 def test_the_toolchain_is_listed_only_if_asked_for_and_as_excluded():
     image, everything = (components(make_sbom("hdf5", toolchain=which)) for which in (False, True))
-    assert "gcc" not in {component["name"] for component in image.values()}
-    assert {everything[purl]["scope"] for purl in everything.keys() - image.keys()} == {"excluded"}
+    added = [everything[purl] for purl in everything.keys() - image.keys()]
+    assert "gcc" in {component["name"] for component in added}
+    assert {component["scope"] for component in added} == {"excluded"}
+    assert {component.get("scope", "required") for component in image.values()} == {"required"}
     assert any(purl.startswith("pkg:generic/hdf5@1.10.7?checksum=sha256:") for purl in image)
 
 

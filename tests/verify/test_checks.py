@@ -79,7 +79,8 @@ def test_with_nothing_run_nothing_is_called_verified(engine, small, tmp_path, ch
     path.write_text(f"platform: linux/amd64\n{checks}")
     path.with_suffix(".lock").write_bytes(small.with_suffix(".lock").read_bytes())
     said = envgen("build", path, "--no-devices").stdout
-    assert "unverified" in said and "nothing was verified" in said and "passed" not in said
+    tally = "nothing was verified, 1 skipped" if checks else "nothing was verified"
+    assert f"{path.stem}: unverified ({tally})" in said
     report = report_of("verify", path, "--no-devices", code=3 if checks else 0)
     assert (report["ok"], report["verified"]) == (True, False)
     assert engine.images.get(load_profile(path).tag).id == report["image"]
