@@ -16,7 +16,7 @@ from envgen.errors import InputError
 from envgen.fetch.sources import tree_key
 from envgen.files.archives import path_entries, plain_mode
 from envgen.files.hashing import CHUNK, HashingWriter, file_hash, value_hash
-from envgen.files.reading import read_text
+from envgen.files.reading import read_text, refuse_undecoded
 from envgen.image.value import Image
 from envgen.lock.entry import Entry
 from envgen.lock.file import current_entry, read_lock
@@ -45,29 +45,32 @@ def unpack_bundle(bundle: Path, directory: Path, store: Store, *, force: bool) -
     store.block_pruning()
     directory.mkdir(parents=True, exist_ok=True)
     with store.scratch() as blobs, _staging(directory) as staging:
-        _unpack(bundle, staging / WORK, blobs)
-        profile, entry = _checked_profile(bundle, manifest, staging / WORK)
+        work = staging / WORK
+        _unpack(bundle, work, blobs)
+        profile, entry = _checked_profile(bundle, manifest, work)
         inputs = stored_inputs(profile, entry, manifest)
         if set(inputs) != set(os.listdir(blobs)) or not _has_base(manifest, entry):
             raise InputError("does not hold the inputs that its lock names", where=bundle, fix=AGAIN)
-        names = _to_write(manifest, entry, staging / WORK, directory, force)
+        names = _to_write(manifest, entry, work, directory, force)
         for sha256 in inputs:
             store.adopt(blobs / sha256, sha256)
         _remember(store, manifest, profile, entry)
         # Until the image is built, only this keeps `cache prune` from taking its inputs.
         store.remember(BUNDLES, value_hash(profile.name, entry.slot), inputs)
         for name in names:
-            if (directory / name).is_dir() or ((staging / WORK / name).is_dir() and os.path.lexists(directory / name)):
-                (directory / name).rename(staging / name)
-            (staging / WORK / name).replace(directory / name)
+            new, old = work / name, directory / name
+            if old.is_dir() or (new.is_dir() and os.path.lexists(old)):
+                old.rename(staging / name)  # a rename replaces only a file with a file
+            new.replace(old)
     yaml, lock, _ = (str(directory / name) for name in manifest.files)
     return LoadedBundle(profile=manifest.name, path=yaml, lock=lock, inputs=len(inputs) + len(host_paths(profile)))
 
 
 @contextmanager
 def _staging(directory: Path) -> Iterator[Path]:
-    """Beside the destination, so that files get there by rename."""
-    (path := directory.absolute() / f".envgen.{os.urandom(4).hex()}.partial").mkdir()
+    """A temporary directory beside the destination, so that files get there by rename."""
+    path = directory.absolute() / f".envgen.{os.urandom(4).hex()}.partial"
+    path.mkdir()
     try:
         yield path
     finally:
@@ -82,7 +85,8 @@ def _unpack(bundle: Path, work: Path, blobs: Path) -> None:
             if top not in (WORK, BLOBS):
                 continue
             root = work if top == WORK else blobs
-            if not (path := root / rest).resolve().is_relative_to(root.resolve()):  # C: and \ mean something on Windows
+            path = root / rest
+            if not path.resolve().is_relative_to(root.resolve()):  # C: and \ mean something on Windows
                 raise InputError(f"holds the path {info.name!r}, which leads outside it", where=bundle, fix=AGAIN)
             if info.issym():
                 links[path] = info.linkname
@@ -90,7 +94,8 @@ def _unpack(bundle: Path, work: Path, blobs: Path) -> None:
                 path.mkdir(exist_ok=True)
             else:
                 with path.open("xb") as stream:
-                    shutil.copyfileobj(content, writer := HashingWriter(stream), CHUNK)
+                    writer = HashingWriter(stream)
+                    shutil.copyfileobj(content, writer, CHUNK)
                 if top == WORK:
                     path.chmod(plain_mode(info.mode))
                 elif writer.sha256 != rest:
@@ -103,7 +108,10 @@ def _unpack(bundle: Path, work: Path, blobs: Path) -> None:
 def _checked_profile(bundle: Path, manifest: Manifest, work: Path) -> tuple[Profile, Entry]:
     yaml, _, local = (work / name for name in manifest.files)
     try:
-        entry = current_entry(profile := load_profile(yaml))
+        # Even in a comment, since the profile is written out again as text, below its mark.
+        refuse_undecoded(read_text(yaml, limit=MAX_BYTES), yaml)
+        profile = load_profile(yaml)
+        entry = current_entry(profile)
     except InputError as error:
         raise InputError(f"holds a profile that cannot be used: {error.cause}", where=bundle, fix=AGAIN) from None
     for path in [*profile.parents, *profile.included, *host_paths(profile)]:

@@ -10,9 +10,10 @@ import msgspec
 
 from envgen.dump.tensors import Place
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import read_text, refuse_undecoded
 
 MAPPING = "mapping.csv"
+_LARGEST_MAPPING = 32 * 2**20  # bytes
 _NUMBER = re.compile(r"[0-9]{1,20}")
 _TIME = re.compile(r"[0-9]{14}")
 # By the count of numbers after the operator's name: the positions of task, stream and timestamp.
@@ -61,8 +62,10 @@ def read_mapping(directory: Path) -> dict[str, str]:
     path = directory / MAPPING
     if not path.is_file():
         return {}
+    text = read_text(path, limit=_LARGEST_MAPPING)
+    refuse_undecoded(text, path)
     names: dict[str, str] = {}
-    for number, line in enumerate(read_text(path, limit=32 << 20).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         # A spreadsheet may have added quotes and empty cells, or changed the separator.
         cells = [cell for part in re.split(r"[,;\t]", line) if (cell := part.strip().strip('"'))]
         if not cells:

@@ -11,7 +11,7 @@ from pathlib import Path
 from docker.utils.build import Pattern, PatternMatcher
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, undecoded_error
 
 _LIMIT = 1_000_000
 
@@ -58,13 +58,18 @@ def _matches(matcher: PatternMatcher, path: Path) -> bool:
 
 
 def _patterns(path: Path) -> Sequence[str]:
+    """The lines of a .dockerignore that are not comments. One that could not match what it means to is refused."""
     patterns = []
     for number, line in enumerate(read_text(path, limit=_LIMIT).split("\n"), 1):
-        if (pattern := line.strip()) and not pattern.startswith("#"):
-            try:
-                _matches(PatternMatcher([pattern]), Path())
-            except re.error as error:
-                cause = f"{pattern!r} is not a pattern: {error.msg}"
-                raise InputError(cause, where=f"{path}:{number}", fix="check its brackets") from None
-            patterns.append(pattern)
+        pattern = line.strip()
+        if not pattern or pattern.startswith("#"):
+            continue
+        if UNDECODED in pattern:
+            raise undecoded_error(path, number)
+        try:
+            _matches(PatternMatcher([pattern]), Path())
+        except re.error as error:
+            cause = f"{pattern!r} is not a pattern: {error.msg}"
+            raise InputError(cause, where=f"{path}:{number}", fix="check its brackets") from None
+        patterns.append(pattern)
     return patterns

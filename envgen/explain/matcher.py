@@ -25,7 +25,8 @@ _PREFIXES = (
     r"[a-zA-Z][\w.-]* +\| ",  # Compose
     r"[^\t]+\t[^\t]+\t\d[\dTZ:.-]* ",  # gh run view --log
     r'\{"(?:log|stream)": ?"',
-    r"remote: |E   |│|╰─>|\x{d7}|\x{feff}",
+    r"remote: |E   |│|╰─>|\x{d7}",  # git, pytest, pip and uv
+    r"\x{feff}|\x{fffd}{2}",  # the BOM of a log that was appended, in the same encoding or in UTF-16
 )
 _START = f"(?m)^(?:{'|'.join(_PREFIXES)})*"
 # These change how a line is read, but give no reason to read it.

@@ -1,8 +1,12 @@
-"""Turn a log as it was saved into small pieces of clean UTF-8, in constant memory."""
+"""Turning a log as it was saved into small pieces of clean UTF-8, in constant memory.
+
+Words in a legacy encoding become U+FFFD, so the rules know such a line by its error code and its ASCII parts.
+"""
 
 from __future__ import annotations
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -10,17 +14,32 @@ from itertools import chain
 from typing import BinaryIO
 
 from envgen.errors import InputError
-from envgen.files.reading import sniff_encoding
 
-_READ = 1 << 18
-_PIECE = 1 << 13
-_OVERLAP = 1 << 10  # a longer line is cut, and this much is repeated so that no message is split
+_BLOCK = 256 * 1024  # bytes read at a time
+_PIECE = 8 * 1024  # the most that is matched at a time
+_OVERLAP = 1024  # a longer line is cut, and this much is repeated so that no message is split
 
-_PACKED = (b"\x1f\x8b\x08", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")
-_ESCAPE = re.compile(rb"\x1b(?:\[[0-9;?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
-_CHINESE = re.compile(rb"[\x81-\xfe]{4}|[\xa1-\xa3][\xa1-\xfe]")
-_UTF8 = re.compile(rb"\xe2\x80[\x98-\x9d]|\xef\xbc\x9a")  # curly quotes and the Chinese colon
-_QUOTES = (*((quote.encode(), b"'") for quote in "\u2018\u2019"), *((quote.encode(), b'"') for quote in "\u201c\u201d"))
+_COMPRESSED = (
+    b"\x1f\x8b\x08",  # gzip
+    b"PK\x03\x04",  # zip
+    b"\xfd7zXZ",  # xz
+    b"\x28\xb5\x2f\xfd",  # zstd
+    b"BZh91AY",  # bzip2
+)
+_TERMINAL_CODE = re.compile(
+    rb"""\x1b(?:
+        \[ [0-9;?]* [@-~]                   # a colour, or a move of the cursor
+      | \] [^\x07\x1b\n]* (?:\x07|\x1b\\)   # a window's title, or a link
+      | \(B                                 # back to ASCII
+    )""",
+    re.VERBOSE,
+)
+_STRAIGHT_QUOTES = {
+    "\u2018".encode(): b"'",
+    "\u2019".encode(): b"'",
+    "\u201c".encode(): b'"',
+    "\u201d".encode(): b'"',
+}
 
 
 def pieces(stream: BinaryIO, name: object) -> Iterator[bytes]:
@@ -32,63 +51,53 @@ def pieces(stream: BinaryIO, name: object) -> Iterator[bytes]:
 def straighten(piece: bytes) -> bytes:
     """`piece` with straight quotes, so that one pattern serves every locale."""
     if not piece.isascii():
-        for curly, straight in _QUOTES:
+        for curly, straight in _STRAIGHT_QUOTES.items():
             piece = piece.replace(curly, straight)
     return piece.replace(b"`", b"'")
 
 
 def _blocks(stream: BinaryIO, name: object) -> Iterator[bytes]:
-    head = stream.read(_READ)
-    if head.startswith(_PACKED):
-        raise InputError(
-            "is compressed, not text", where=name, fix="unpack it, or pipe it in: zcat LOG | envgen explain"
-        )
-    blocks: Iterable[bytes] = chain([head], iter(partial(stream.read, _READ), b""))
-    encoding = sniff_encoding(head)
-    if encoding.startswith("utf-8"):
-        blocks = (block.removeprefix(codecs.BOM_UTF8) for block in blocks)
-    else:
-        blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
-    only_returns = b"\n" not in head and len(head) < _READ
-    for block in blocks:
+    """The log as UTF-8, a large block at a time."""
+    head = stream.read(_BLOCK)
+    if head.startswith(_COMPRESSED):
+        fix = "unpack it, or pipe it in: zcat LOG | envgen explain"
+        raise InputError("is compressed, not text", where=name, fix=fix)
+    lines_end_in_cr = b"\n" not in head and len(head) < _BLOCK
+    saved = chain([head], iter(partial(stream.read, _BLOCK), b""))
+    for text in codecs.iterdecode(saved, json.detect_encoding(head), "replace"):
         # PowerShell appends UTF-16 to a log that began as ASCII; without its zeros, that part reads as ASCII too.
-        if b"\0" in block:
-            block = block.replace(b"\0", b"").replace(codecs.BOM_UTF16_LE, b"")
-        yield block.replace(b"\r", b"\n") if only_returns else block
+        block = text.encode().replace(b"\0", b"")
+        yield block.replace(b"\r", b"\n") if lines_end_in_cr else block
 
 
 def _cut(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Pieces of whole lines. A line that is longer than a piece is cut into pieces that overlap."""
     rest = b""
     for block in blocks:
-        data, start = rest + block, 0
+        data = rest + block
+        start = 0
         while len(data) - start > _PIECE:
             limit = start + _PIECE
-            end = data.rfind(b"\n", start, limit) + 1 or data.rfind(b"\r", start, limit) + 1
+            end = _after_last(b"\n", data, start, limit) or _after_last(b"\r", data, start, limit)
             if end:
                 yield data[start:end]
                 start = end
             else:  # cut at spaces where there are any, which keeps each URL whole for redaction
-                end = data.rfind(b" ", limit - _OVERLAP, limit) + 1 or limit
+                end = _after_last(b" ", data, limit - _OVERLAP, limit) or limit
                 yield data[start:end]
-                start = data.rfind(b" ", end - 2 * _OVERLAP, end - _OVERLAP) + 1 or end - _OVERLAP
+                start = _after_last(b" ", data, end - 2 * _OVERLAP, end - _OVERLAP) or end - _OVERLAP
         rest = data[start:]
     yield rest
 
 
+def _after_last(byte: bytes, data: bytes, start: int, end: int) -> int:
+    """The offset after the last `byte` between two offsets, or 0 if there is none."""
+    return data.rfind(byte, start, end) + 1
+
+
 def _clean(piece: bytes) -> bytes:
+    """`piece` without terminal codes, even as JSON and `cat -v` spell them, and with `\\n` for `\\r\\n`."""
     piece = piece.replace(b"\\u001b[", b"\x1b[").replace(b"^[[", b"\x1b[")
     if b"\x1b" in piece:
-        piece = _ESCAPE.sub(b"", piece)
-    try:
-        piece.decode()
-    except UnicodeDecodeError:  # one log may hold the output of tools with different code pages
-        parts = piece.split(b"\n") if _UTF8.search(piece) else [piece]
-        piece = b"\n".join(_decode(part).encode() for part in parts)
+        piece = _TERMINAL_CODE.sub(b"", piece)
     return piece.replace(b"\r\n", b"\n") if b"\r" in piece else piece
-
-
-def _decode(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("gb18030" if _CHINESE.search(data) else "cp1252", "replace")

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from msgspec import Struct
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, undecoded_error
+from envgen.profile.document import refuse_undecoded_scalar
 from envgen.text.urls import is_url
 
 CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -44,6 +45,14 @@ class CondaSettings(Struct, frozen=True):
     network: Network
 
 
+class _Setting(NamedTuple):
+    """A value, with the file that it came from and that file's text. One from a variable has no file."""
+
+    value: Any
+    path: Path | None = None
+    source: str = ""
+
+
 def default_pip_index() -> str:
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
@@ -51,81 +60,156 @@ def default_pip_index() -> str:
 
 
 def pip_settings() -> PipSettings:
-    """pip's own order: system, user and environment files, PIP_CONFIG_FILE, and then the variables."""
-    import configparser
+    """The indexes, proxy and certificates that pip would use on this machine."""
+    settings = _pip_files_settings() | _pip_variables()
 
-    sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
-    for path in filter(os.path.isfile, _pip_files()):
-        parser = configparser.RawConfigParser(strict=False)
-        try:
-            parser.read_string(read_text(path, limit=_LIMIT))
-        except configparser.Error:  # its text quotes the line, which may hold a password
-            raise InputError("is not a valid pip configuration", where=path, fix="try `pip config list`") from None
-        for name, values in sections.items():
-            values |= {key.replace("_", "-"): value for key, value in parser[name].items()} if name in parser else {}
-    variables = {key[4:].lower().replace("_", "-"): value for key, value in os.environ.items() if key[:4] == "PIP_"}
-    found = sections["global"] | sections["install"] | {key: value for key, value in variables.items() if value}
-    index, extras = found.get("index-url") or None, tuple(found.get("extra-index-url", "").split())
-    links = [place if is_url(place) else os.path.expanduser(place) for place in found.get("find-links", "").split()]
-    proxy = found.get("proxy") or None
+    def value(key: str) -> str:
+        if key not in settings:
+            return ""
+        _refuse_undecoded_pip(settings[key])
+        return str(settings[key].value)
+
+    index = value("index-url")
+    extras = value("extra-index-url").split()
+    links = [place if is_url(place) else os.path.expanduser(place) for place in value("find-links").split()]
+    proxy = value("proxy")
+    if proxy and not is_url(proxy):
+        proxy = f"http://{proxy}"
+    certificate = value("cert")
     return PipSettings(
-        index=index,
-        extra_indexes=extras,
+        index=index or None,
+        extra_indexes=tuple(extras),
         find_links=tuple(place for place in links if is_url(place) or os.path.exists(place)),
-        no_index=found.get("no-index", "").lower() in ("1", "true", "t", "yes", "y", "on"),
+        no_index=value("no-index").lower() in ("1", "true", "t", "yes", "y", "on"),
         network=Network(
-            proxy=proxy if proxy is None or is_url(proxy) else f"http://{proxy}",
-            certificates=tuple(filter(None, [found.get("cert")])),
-            client_certificate=found.get("client-cert") or None,
-            insecure_hosts=tuple(found.get("trusted-host", "").split()),
-            logins=(*filter(None, [index]), *extras, *links),
+            proxy=proxy or None,
+            certificates=(certificate,) if certificate else (),
+            client_certificate=value("client-cert") or None,
+            insecure_hosts=tuple(value("trusted-host").split()),
+            logins=tuple(url for url in (index, *extras, *links) if url),
         ),
     )
 
 
+def _pip_files_settings() -> dict[str, _Setting]:
+    """As in pip, a later file wins over an earlier one, and any [install] over any [global]."""
+    import configparser
+
+    sections: dict[str, dict[str, _Setting]] = {"global": {}, "install": {}}
+    for path in filter(os.path.isfile, _pip_files()):
+        source = read_text(path, limit=_LIMIT)
+        parser = configparser.RawConfigParser(strict=False)
+        try:
+            parser.read_string(source)
+        except configparser.Error:  # its text quotes the line, which may hold a password
+            raise InputError("is not a valid pip configuration", where=path, fix="try `pip config list`") from None
+        for name in filter(parser.has_section, sections):
+            for key, value in parser[name].items():
+                sections[name][key.replace("_", "-")] = _Setting(value, path, source)
+    return sections["global"] | sections["install"]
+
+
+def _pip_variables() -> dict[str, _Setting]:
+    """PIP_INDEX_URL and the like, under the names that they have in a file."""
+    settings = {}
+    for name, value in os.environ.items():
+        if name.startswith("PIP_") and value:
+            settings[name.removeprefix("PIP_").lower().replace("_", "-")] = _Setting(value)
+    return settings
+
+
+def _refuse_undecoded_pip(setting: _Setting) -> None:
+    """configparser keeps no line numbers, so the line is found again by its text."""
+    damaged = tuple(part for part in setting.value.split("\n") if UNDECODED in part)
+    if not damaged:
+        return
+    for number, line in enumerate(setting.source.split("\n"), 1):
+        if line.rstrip().endswith(damaged) and not line.lstrip().startswith(("#", ";")):
+            raise undecoded_error(setting.path, number)
+
+
 def _pip_files() -> list[Path]:
+    """In pip's own order: the system's, the user's, the environment's, and then PIP_CONFIG_FILE."""
     import platformdirs
 
-    named, home = os.environ.get("PIP_CONFIG_FILE"), Path.home()
+    named = os.environ.get("PIP_CONFIG_FILE")
     if named == os.devnull:
         return []
+    system = platformdirs.site_config_dir("pip", False, multipath=True).split(os.pathsep)
+    directories = [*map(Path, system), Path("/etc")]
+    if not (named and os.path.exists(named)):
+        home = Path.home()
+        directories += [home / ".pip", home / ".config/pip", platformdirs.user_config_path("pip", False, roaming=True)]
+    directories.append(Path(sys.prefix))
     name = "pip.ini" if os.name == "nt" else "pip.conf"
-    system = [*platformdirs.site_config_dir("pip", False, multipath=True).split(os.pathsep), "/etc"]
-    user = [home / ".pip", home / ".config/pip", platformdirs.user_config_path("pip", False, roaming=True)]
-    directories = [*map(Path, system), *([] if named and os.path.exists(named) else user), Path(sys.prefix)]
-    return [directory / name for directory in directories] + ([Path(named)] if named else [])
+    files = [directory / name for directory in directories]
+    return [*files, Path(named)] if named else files
 
 
 def conda_settings() -> CondaSettings:
-    """The mirrors of conda-forge that .condarc, .mambarc or their variables name."""
-    found: dict[str, Any] = {}
-    for path in filter(os.path.isfile, _conda_files()):
-        try:
-            values = yaml.safe_load(read_text(path, limit=_LIMIT))
-        except yaml.YAMLError:
-            raise InputError("is not valid YAML", where=path, fix="try `conda config --validate`") from None
-        found |= {key: value for key, value in values.items() if value is not None} if isinstance(values, dict) else {}
-    for key in ("channel_alias", "ssl_verify", "channels"):
-        if value := os.environ.get(f"CONDA_{key.upper()}") or os.environ.get(f"MAMBA_{key.upper()}"):
-            found[key] = value.split(",") if key == "channels" else value
+    """The mirrors of conda-forge, the proxy and the certificates that .condarc, .mambarc or their variables name."""
+    settings = _conda_files_settings() | _conda_variables()
+
+    def value(key: str, default: Any = None) -> Any:
+        return settings[key].value if key in settings else default
 
     def table(key: str) -> dict[str, Any]:
-        return found[key] if isinstance(found.get(key), dict) else {}
+        return value(key) if isinstance(value(key), dict) else {}
 
-    roots = [table("custom_channels").get("conda-forge"), found.get("channel_alias")]
-    named = [url for url in map(str, found.get("channels", [])) if is_url(url) and "conda-forge" in url]
-    urls = [*table("mirrored_channels").get("conda-forge", []), *named]
-    urls += [f"{str(root).rstrip('/')}/conda-forge" for root in roots if root]
-    mirrors = tuple(dict.fromkeys(os.path.expandvars(url).rstrip("/") for url in urls))
-    verify = str(found.get("ssl_verify", ""))
+    def used(key: str, text: Any) -> str:
+        """`text`, which is the setting `key` or a part of it, now that it is known to matter."""
+        if UNDECODED in str(text):
+            _refuse_undecoded_conda(settings[key], str(text))
+        return str(text)
+
+    urls = [used("mirrored_channels", url) for url in table("mirrored_channels").get("conda-forge", [])]
+    for channel in map(str, value("channels", [])):
+        if is_url(channel) and "conda-forge" in channel:
+            urls.append(used("channels", channel))
+    roots = {"custom_channels": table("custom_channels").get("conda-forge"), "channel_alias": value("channel_alias")}
+    urls += [f"{used(key, root).rstrip('/')}/conda-forge" for key, root in roots.items() if root]
+    proxy = table("proxy_servers").get("https") or table("proxy_servers").get("http")
+    verify = used("ssl_verify", value("ssl_verify", ""))
     return CondaSettings(
-        mirrors=mirrors,
+        mirrors=tuple(dict.fromkeys(os.path.expandvars(url).rstrip("/") for url in urls)),
         network=Network(
-            proxy=table("proxy_servers").get("https") or table("proxy_servers").get("http"),
+            proxy=used("proxy_servers", proxy) if proxy else None,
             certificates=(verify,) if os.path.exists(verify) else (),
             insecure_hosts=("*",) if verify.lower() in ("false", "no", "0") else (),
         ),
     )
+
+
+def _conda_files_settings() -> dict[str, _Setting]:
+    """A later file wins over an earlier one."""
+    settings = {}
+    for path in filter(os.path.isfile, _conda_files()):
+        source = read_text(path, limit=_LIMIT)
+        try:
+            values = yaml.safe_load(source)
+        except yaml.YAMLError:
+            raise InputError("is not valid YAML", where=path, fix="try `conda config --validate`") from None
+        if isinstance(values, dict):
+            settings.update({key: _Setting(value, path, source) for key, value in values.items() if value is not None})
+    return settings
+
+
+def _conda_variables() -> dict[str, _Setting]:
+    settings = {}
+    for key in ("channel_alias", "ssl_verify", "channels"):
+        value = os.environ.get(f"CONDA_{key.upper()}") or os.environ.get(f"MAMBA_{key.upper()}")
+        if value:
+            settings[key] = _Setting(value.split(",") if key == "channels" else value)
+    return settings
+
+
+def _refuse_undecoded_conda(setting: _Setting, text: str) -> None:
+    """Loaded YAML keeps no positions, so the scalar that gave `text` is found again."""
+    if setting.path is None:
+        return
+    for event in yaml.parse(setting.source, yaml.SafeLoader):
+        if isinstance(event, yaml.ScalarEvent) and event.value == text:
+            refuse_undecoded_scalar(event, setting.source, setting.path)
 
 
 def _conda_files() -> list[Path]:

@@ -1,37 +1,30 @@
-"""Reading text as people save it."""
+"""Reading text as people save it.
+
+Decoding never fails: bytes of a legacy encoding become U+FFFD. That is harmless in a comment, so it is for the reader
+of each format to refuse a value that holds one.
+"""
 
 from __future__ import annotations
 
-import codecs
+import json
 from pathlib import Path
 
 from envgen.errors import InputError
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+UNDECODED = "\ufffd"
+"""What `decode` puts in the place of bytes that it cannot read."""
+
+_BYTE_ORDER_MARK = "\ufeff"
+_CTRL_Z = "\x1a"
 
 
-def sniff_encoding(head: bytes) -> str:
-    """The Unicode encoding that the first bytes of a file point to; UTF-8 if they point to none."""
-    for bom, encoding in _BOMS:
-        if head.startswith(bom):
-            return encoding
-    # UTF-16 with no BOM: mostly-ASCII text has a zero in every other byte.
-    even, odd = head[0:512:2], head[1:512:2]
-    if odd and odd.count(0) * 2 > len(odd) and even.count(0) * 4 < len(even):
-        return "utf-16-le"
-    if odd and even.count(0) * 2 > len(even) and odd.count(0) * 4 < len(odd):
-        return "utf-16-be"
-    return "utf-8"
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32 as text."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
-def read_text(path: Path, *, limit: int) -> str:
-    """The text of a user's file, with any BOM dropped and `\\n` line ends. Refuses more than `limit` bytes."""
+def read_bytes(path: Path, *, limit: int) -> bytes:
+    """The content of a user's file. Refuses more than `limit` bytes."""
     try:
         with path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -39,16 +32,39 @@ def read_text(path: Path, *, limit: int) -> str:
         reason = (error.strerror or str(error)).lower()
         raise InputError(f"cannot be read: {reason}", where=path, fix="check the path") from None
     if len(data) > limit:
-        raise InputError(
-            f"is larger than the limit of {limit:,} bytes", where=path, fix="check that it is the right file"
-        )
-    encoding = sniff_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        name = encoding.removesuffix("-sig").upper()
-        cause = f"byte 0x{data[error.start]:02x} is not {name} text"
-        raise InputError(cause, where=f"{path}:{line}", fix="save the file as UTF-8") from None
-    # Ctrl-Z ends files that went through DOS tools; a second BOM comes from saving twice.
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+        cause = f"is larger than the limit of {limit:,} bytes"
+        raise InputError(cause, where=path, fix="check that it is the right file")
+    return data
+
+
+def read_text(path: Path, *, limit: int) -> str:
+    """The text of a user's file, with any BOM dropped and `\\n` line ends. Refuses more than `limit` bytes."""
+    return tidy(decode(read_bytes(path, limit=limit)))
+
+
+def tidy(text: str) -> str:
+    """`text` with `\\n` line ends, and without the second BOM of a file saved twice or the Ctrl-Z of a DOS tool."""
+    return text.lstrip(_BYTE_ORDER_MARK).rstrip(_CTRL_Z).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def line_at(text: str, offset: int) -> int:
+    """The number, from 1, of the line that holds the character at `offset`."""
+    return text.count("\n", 0, offset) + 1
+
+
+def undecoded_error(path: object, line: int) -> InputError:
+    """For a value that holds U+FFFD. It does not quote the value, which may be a password."""
+    cause = "a value has bytes that are not UTF-8, or the U+FFFD that replaced them"
+    return InputError(cause, where=f"{path}:{line}", fix="save the file as UTF-8, and retype any lost character")
+
+
+def refuse_undecoded(text: str, path: object, start: int = 0, end: int | None = None) -> None:
+    """Refuse U+FFFD between two offsets of a file's `text`, or anywhere in a format that has no comments."""
+    offset = text.find(UNDECODED, start, end)
+    if offset >= 0:
+        raise undecoded_error(path, line_at(text, offset))
+
+
+def escape_undecoded(quoted: str) -> str:
+    """JSON or double-quoted YAML with each U+FFFD as an escape, which is read back as the user's own character."""
+    return quoted.replace(UNDECODED, "\\ufffd")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import re
@@ -19,6 +18,7 @@ from envgen.data.tables import load_table
 from envgen.errors import InputError
 from envgen.files.archives import TarEntry, directory, plain_mode, regular, symlink
 from envgen.files.hashing import BYTECODE
+from envgen.files.reading import decode
 from envgen.local.outputs import head_of, is_own_entry, is_own_file, is_receiving_output
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.keys import Profile
@@ -122,15 +122,15 @@ class Selection:
         if not head or status.st_size > _LARGEST_SEARCHED:
             return False
         if os.path.join(self._real_origin, name) in self._profile_files:
-            text = _text(path.read_bytes())
+            text = decode(path.read_bytes())
             has_private_url = any(url in text for url in self._profile.private_urls.values() if "${" not in url)
             return has_private_url or holds_credential(text) or holds_concealed(text)
         if known.configurations.match(f"/{name}"):
-            text = _text(path.read_bytes())
+            text = decode(path.read_bytes())
             return holds_credential(text) or sets_credential(text)
-        if self._source or not known.beginnings.match(_text(head)):
+        if self._source or not known.beginnings.match(decode(head)):
             return False
-        return known.contents.search(_text(path.read_bytes())) is not None
+        return known.contents.search(decode(path.read_bytes())) is not None
 
     def _item(self, name: str, status: os.stat_result) -> Item:
         path = self.origin / name
@@ -140,10 +140,6 @@ class Selection:
             fix = "move it out of the way, or list it in .dockerignore"
             raise InputError("is not a file, a directory or a link", where=path, fix=fix)
         return Item(name, status.st_mode)
-
-
-def _text(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _was_chosen_already(origin: Path, profile: Profile) -> bool:

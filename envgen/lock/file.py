@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from envgen.data.paths import PROFILES
-from envgen.files.reading import read_text
+from envgen.files.reading import read_text, refuse_undecoded
 from envgen.lock.entry import Entry, Lock
 from envgen.lock.format import LARGEST_LOCK, parse_lock
 from envgen.lock.migration import without_credentials
@@ -20,7 +20,9 @@ def lock_path(profile: Profile) -> Path:
 
 
 def read_lock(path: Path) -> Lock:
-    return parse_lock(read_text(path, limit=LARGEST_LOCK), path)
+    text = read_text(path, limit=LARGEST_LOCK)
+    refuse_undecoded(text, path)
+    return parse_lock(text, path)
 
 
 def own_entries(profile: Profile) -> list[Entry]:

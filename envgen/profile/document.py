@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import yaml
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, refuse_undecoded
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -61,6 +61,16 @@ def read_document(path: Path) -> Node:
         raise InputError(cause, where=f"{path}:{line}", fix="remove it, or save the file as plain text") from None
 
 
+def refuse_undecoded_scalar(scalar: Any, source: str, path: Path) -> None:
+    """Refuse a parser's scalar event if `source` has U+FFFD in it. One written as an escape is the user's own."""
+    if UNDECODED not in scalar.value:
+        return
+    start = scalar.start_mark.index
+    if scalar.style in ("|", ">"):
+        start = source.index("\n", start)  # the first line has only the sign, and perhaps a comment
+    refuse_undecoded(source, path, start, scalar.end_mark.index)
+
+
 class _Reader:
     """Builds the tree from parser events, so that the limits hold before any memory is spent."""
 
@@ -93,6 +103,7 @@ class _Reader:
         self.spend(1, len(getattr(event, "value", "")), depth, where)
         node: Node
         if isinstance(event, yaml.ScalarEvent):
+            refuse_undecoded_scalar(event, self.source, self.path)
             node = Text(event.value, where, plain=not event.style and not event.tag)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Items(self.node(item, depth + 1) for item in self.until(yaml.SequenceEndEvent))

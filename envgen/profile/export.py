@@ -11,9 +11,12 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
+from envgen.files.reading import UNDECODED, escape_undecoded
 from envgen.profile.keys import FORMAT, Profile, Settings
 from envgen.profile.requirement import requirement
 from envgen.text.urls import is_url
+
+_NEVER_WRAP = 1 << 20  # columns
 
 
 def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[str, Any]:
@@ -78,8 +81,9 @@ def profile_yaml(profile: Profile, relocate: Callable[[str], str] = str) -> str:
 
 
 def dump_yaml(value: object) -> str:
-    # The pure-Python writer, so that the bytes do not depend on which libyaml is installed.
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)
+    """`value` as YAML, by the pure-Python writer, so that the bytes do not depend on which libyaml is installed."""
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NEVER_WRAP)
+    return escape_undecoded(text)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -87,8 +91,13 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Only double quotes can escape the rarer line breaks, which a reader would otherwise fold.
-        style = '"' if not data.replace("\n", "").isprintable() else "|" if "\n" in data else None
+        # Only double quotes can escape U+FFFD, and the rarer line breaks, which a reader would otherwise fold.
+        if UNDECODED in data or not data.replace("\n", "").isprintable():
+            style = '"'
+        elif "\n" in data:
+            style = "|"
+        else:
+            style = None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, undecoded_error
 from envgen.profile.document import MAX_BYTES, Text
 from envgen.profile.pip_options import options_in, with_hashes_only
 from envgen.profile.pip_rules import ALL, OPPOSITE, choose_format
@@ -28,6 +28,7 @@ SWITCHES = ("no_index", "prereleases")
 INCLUDED = "included"
 """The key for the paths of the files that were read."""
 
+_COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDES = {"--requirement": "pip", "--constraint": "constraints"}
 _LOCATIONS = {"--index-url": "index_url", "--extra-index-url": "extra_index_urls", "--find-links": "find_links"}
 _FORMATS = {"--no-binary": "no_binary", "--only-binary": "only_binary"}
@@ -140,13 +141,34 @@ def _obey(flag: str, value: Text, directory: Path, found: Values) -> None:
 
 
 def logical_lines(path: Path) -> Iterator[Text]:
-    """Lines with continuations joined and comments dropped."""
-    pending, start = "", 0
-    for number, line in enumerate([*read_text(path, limit=MAX_BYTES).split("\n"), ""], 1):
-        start = start if pending else number
-        if line.rstrip().endswith("\\") and not line.lstrip().startswith("#"):
-            pending += line.rstrip()[:-1]
-            continue
-        text, pending = re.sub(r"(^|\s)#.*", "", f"{pending} {line}" if "#" in line[:1] else pending + line).strip(), ""
+    """The lines of a requirements file, with continuations joined and comments dropped."""
+    for number, line in _joined_lines(read_text(path, limit=MAX_BYTES)):
+        text = _COMMENT.sub("", line).strip()
+        if UNDECODED in text:
+            raise undecoded_error(path, number)
         if text:
-            yield Text(text.replace("\u00a0", " "), f"{path}:{start}")
+            yield Text(text.replace("\u00a0", " "), f"{path}:{number}")
+
+
+def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line joined with those that continue it, and the number of the first."""
+    pending = ""
+    start = 0
+    for number, line in enumerate([*text.split("\n"), ""], 1):  # the empty line ends a last continuation
+        if not pending:
+            start = number
+        if _is_continued(line):
+            pending += line.rstrip().removesuffix("\\")
+            continue
+        separator = " " if line.startswith("#") else ""  # so that it is still a comment
+        yield start, pending + separator + line
+        pending = ""
+
+
+def _is_continued(line: str) -> bool:
+    line = line.strip()
+    if line.startswith("#") or not line.endswith("\\"):
+        return False
+    # In Shift JIS, GBK and Big5, the second byte of a character may be that of a backslash.
+    ends_in_legacy_character = UNDECODED in line and line[-2] != " "
+    return not ends_in_legacy_character

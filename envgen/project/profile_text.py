@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from envgen.data.frameworks import frameworks
+from envgen.files.reading import UNDECODED, escape_undecoded
 from envgen.profile.requirement import requirement, requirements
 from envgen.profile.requirements_file import SWITCHES
 from envgen.profile.specs import conda_name, pypi_name
@@ -21,6 +22,14 @@ from envgen.render.templates import fill
 from envgen.text.urls import file_name, is_url
 
 _WIDTH = 112
+_MAY_BE_BARE = re.compile(
+    r"""
+    [A-Za-z_] [\w.=<>!~,*+/\[\] -]*  # a name, with any extras and bounds
+    (://[\w./-]+)?                   # the rest of a plain URL
+    (?<![ ])                         # no final space
+    """,
+    re.ASCII | re.VERBOSE,
+)
 
 
 def profile_text(draft: Draft, python: str, description: str, directory: Path) -> str:
@@ -78,14 +87,11 @@ def _scalars(texts: Iterable[str]) -> list[str]:
 
 
 def _scalar(text: str, expands: bool = True) -> str:
-    """Bare where every YAML reader would take it for the same text."""
+    """`text` as YAML: bare where every reader would take it for the same text. `expands`: variables apply to it."""
     text = text.replace("${{", "$${{") if expands else str(text)
-    if re.fullmatch(r"[A-Za-z_][\w.=<>!~,*+/\[\] -]*(://[\w./-]+)?(?<! )", text, re.ASCII) and (
-        yaml.safe_load(text) == text
-    ):
+    if _MAY_BE_BARE.fullmatch(text) and yaml.safe_load(text) == text:
         return text
-    if text.isprintable():
+    if text.isprintable() and UNDECODED not in text:
         return "'" + text.replace("'", "''") + "'"
-    return "".join(
-        char if char.isprintable() else f"\\U{ord(char):08x}" for char in json.dumps(text, ensure_ascii=False)
-    )
+    quoted = escape_undecoded(json.dumps(text, ensure_ascii=False))
+    return "".join(char if char.isprintable() else f"\\U{ord(char):08x}" for char in quoted)

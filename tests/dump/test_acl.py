@@ -185,9 +185,28 @@ def test_a_terminal_that_lacks_the_letters(acl):
     assert r"\u6a21\u578b" in envgen("dump", "check", acl, env={"PYTHONIOENCODING": "ascii"}).stdout
 
 
-def test_gbk_is_refused_at_its_line(acl):
+def test_gbk_is_refused_at_its_line_and_never_written_over(acl):
     with pytest.raises(InputError, match=r"acl\.json:6: .* not UTF-8"):
         checked(acl, VALID.encode("gbk"))
+    with pytest.raises(InputError, match=r"acl\.json:6: .* not UTF-8"):
+        configure(acl, Change(mode="input"))
+    assert acl.read_bytes() == VALID.encode("gbk")
+
+
+def test_an_escaped_replacement_character_stays_an_escape(acl):
+    acl.write_text(json.dumps({"dump": {"dump_path": ".", "\ufffd": "\ufffd"}}))
+    configure(acl, Change(["m"]))
+    assert '"\\ufffd": "\\ufffd"' in acl.read_text(encoding="utf-8")
+    assert check(acl).ok
+
+
+def test_only_the_names_in_a_graph_must_be_utf_8(acl, tmp_path):
+    graph = tmp_path / "m.json"
+    graph.write_bytes(b'{"note": "\xe9",\n"graph": [{"op": [{"name": "fc", "type": "MatMul"}]}]}')
+    assert checked(acl, VALID, graphs=[graph]).ok
+    graph.write_bytes(graph.read_bytes().replace(b"fc", b"f\xe9"))
+    with pytest.raises(InputError, match=r"m\.json:2: .* not UTF-8"):
+        check(acl, graphs=[graph])
 
 
 def test_config_keeps_everything_else(acl, tmp_path):
@@ -267,7 +286,10 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES, max_size=3), st.sampled_from([None, 0, 2]))
 def test_any_section_is_judged_and_config_writes_only_valid_files(tmp_path_factory, keys, indent):
     acl, text = tmp_path_factory.mktemp("any") / "acl.json", json.dumps({"dump": keys}, indent=indent)
-    assert all(1 <= finding.line <= text.count("\n") + 1 for finding in checked(acl, text).findings)
+    result = checked(acl, text)
+    error_lines = {finding.line for finding in result.findings if finding.severity == "error"}
+    assert result.ok == (error_lines == set())
+    assert {finding.line for finding in result.findings} <= set(range(1, text.count("\n") + 2))
     try:
         configure(acl, Change(["m"]))
     except InputError:

@@ -44,14 +44,58 @@ def test_prefixes_hide_neither_errors_nor_signs(prefix):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk"])
 def test_encodings_and_line_ends(encoding, end):
     [root] = explain_bytes(end.join(["Build started", "正在编译", MSVC, ""]).encode(encoding))
-    assert (root.line, root.text, root.cause) == (3, MSVC, "MSVC cannot find the file cudnn.h.")
+    assert (root.line, root.cause) == (3, "MSVC cannot find the file cudnn.h.")
+    assert root.text == (MSVC.encode("gbk").decode(errors="replace") if encoding == "gbk" else MSVC)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line", "kind", "name"),
+    [
+        ("gbk", MSVC, "msvc-header", "file cudnn.h."),
+        (
+            "gbk",
+            "a.cc(3): fatal error C1083: 无法打开源文件: “..\\b c.cc”: No such file",
+            "msvc-header",
+            " ..\\b c.cc.",
+        ),
+        ("gbk", "a.cc(3): error C2001: 常量中有换行符", "msvc-code-page", "code page"),
+        (
+            "gbk",
+            "LINK : fatal error LNK1104: 无法打开文件“python36.lib” [D:\\项目\\a]",
+            "msvc-library",
+            " python36.lib.",
+        ),
+        ("gbk", "a.obj : error LNK2019: 无法解析的外部符号 deflate\uff0c函数 main", "undefined-reference", " deflate."),
+        ("gbk", "a.cc(3): 错误 C2065: “x”: 未声明的标识符", "unknown-error", "unknown"),
+        ("gbk", "'cmake' 不是内部或外部命令\uff0c也不是可运行的程序", "command", " cmake "),
+        ("gbk", "a.c:1:10: 致命错误\uff1azlib.h\uff1a没有那个文件或目录", "header", " zlib.h "),
+        ("gbk", "/usr/bin/ld: 找不到 -lz", "link-library", "(-lz)"),
+        ("gbk", "ImportError: libGL.so.1: 无法打开共享对象文件", "shared-library", " libGL.so.1 "),
+        ("gbk", "OSError: [Errno 28] 设备上没有空间", "disk-full", "disk"),
+        ("cp1252", 'a.cc(3): fatal error C1083: Datei kann nicht geöffnet werden: "io.h"', "msvc-header", " io.h."),
+        ("cp1252", "a.c:1:10: erreur fatale: zlib.h : Aucun fichier trouvé", "header", " zlib.h "),
+        ("cp932", "a.cc(3): fatal error C1083: include ファイルを開けません。'io.h'", "msvc-header", " io.h."),
+    ],
+)
+def test_a_localised_line_has_the_same_cause_in_a_legacy_encoding(encoding, line, kind, name):
+    for data in (f"{line}\r\n".encode(encoding), f"{line}\n".encode()):
+        [root] = explain_bytes(data)
+        assert root.kind == kind
+        assert name in root.cause
+
+
+def test_localised_warnings_and_progress_are_no_errors():
+    lines = ["正在编译", "a.cc(3): 警告 C4244: 可能丢失数据", "a.c:1:2: 警告\uff1a未使用的变量", "'a' 已完成", HEADER]
+    assert [finding.line for finding in explain_bytes("\r\n".join(lines).encode("gbk"))] == [5]
 
 
 def test_encodings_mixed_in_one_log():
     gcc = "error: \u2018kDLFloat\u2019 was not declared in this scope"
     data = f"{MSVC}\n".encode("gbk") + f"{gcc}\n".encode() + "café: command not found\n".encode("cp1252")
-    findings = explain_bytes(data + f"{HEADER}\r\n".encode("utf-16"))
-    assert [finding.text for finding in findings] == [MSVC, gcc, "café: command not found", HEADER]
+    findings = explain_bytes(data + f"MemoryError\r\n{HEADER}\r\n".encode("utf-16"))
+    assert [finding.line for finding in findings] == [1, 2, 3, 4, 5]
+    assert [findings[index].kind for index in (0, 2, 3)] == ["msvc-header", "command", "out-of-memory"]
+    assert (findings[1].text, findings[4].text) == (gcc, HEADER)
 
 
 @pytest.mark.parametrize("filler", ["x", "-I/usr/include ", "é"])
@@ -63,11 +107,13 @@ def test_a_message_is_found_anywhere_in_a_long_line(filler):
 
 
 def test_passwords_are_hidden():
+    url = "https://build:s3cret@mirror.example/a.git"
     for padding in range(0, 8300, 41):
-        url = "https://build:s3cret@mirror.example/a.git"
         [root] = explain_text(f"{'. ' * (padding // 2)}fatal: Authentication failed for '{url}'")
         assert "s3cret" not in repr(root)
-    assert "s3cret" not in repr(explain_text(f"ERROR: No matching distribution found for git+{url}"))
+    [root] = explain_text(f"ERROR: No matching distribution found for git+{url}")
+    assert "****@mirror.example" in root.text
+    assert "s3cret" not in repr(root)
 
 
 @given(st.binary() | st.text().map(lambda text: text.encode("utf-8", "replace")))

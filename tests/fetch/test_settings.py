@@ -1,7 +1,10 @@
 """The user's pip, conda and apt configuration."""
 
+import os
+
 import pytest
 
+from envgen.errors import InputError
 from envgen.fetch.debian_mirrors import apt_network, debian_mirrors
 from envgen.fetch.settings import conda_settings, pip_settings
 
@@ -56,3 +59,50 @@ def test_apts_sources_give_debians_mirrors_and_no_others(tmp_path, monkeypatch):
     assert debian_mirrors("debian", "T") == ["http://m.example/debian", "http://s.example/debian/T"]
     assert debian_mirrors("debian-security", None) == ["http://m.example/debian-security"]
     assert apt_network().proxy == "http://proxy.example:3142"
+
+
+@pytest.fixture
+def configured(tmp_path, monkeypatch):
+    """Write the file that a variable names, with no other variable to overrule it."""
+    for name in [name for name in os.environ if name.startswith(("PIP_", "CONDA_", "MAMBA"))]:
+        monkeypatch.delenv(name)
+
+    def configured(variable, data):
+        (tmp_path / "settings").write_bytes(data)
+        monkeypatch.setenv(variable, str(tmp_path / "settings"))
+        return tmp_path / "settings"
+
+    return configured
+
+
+def test_legacy_bytes_are_harmless_in_what_is_not_used(configured, monkeypatch):
+    configured("PIP_CONFIG_FILE", b"# \xd6\xd0\n[global]\ncache-dir = /caf\xe9\ncert = /a\nproxy = caf\xe9\n")
+    monkeypatch.setenv("PIP_PROXY", "proxy.example")
+    network = pip_settings().network
+    assert (network.certificates, network.proxy) == (("/a",), "http://proxy.example")
+    configured(
+        "CONDARC", b'envs_dirs: [/caf\xe9]\nchannels: [caf\xe9]\nchannel_alias: "http://m.example/\\ufffd" # \xe9'
+    )
+    assert "http://m.example/\ufffd/conda-forge" in conda_settings().mirrors
+
+
+@pytest.mark.parametrize(
+    ("variable", "text"),
+    [
+        ("PIP_CONFIG_FILE", "[global]\n# index-url = URL\nindex-url = URL\n"),
+        ("PIP_CONFIG_FILE", "[install]\nextra-index-url = https://a.example\n  URL\n"),
+        ("PIP_CONFIG_FILE", "[global]\n\nproxy: URL  \n"),
+        ("CONDARC", "# URL\nchannels:\n  - URL/conda-forge\n"),
+        ("CONDARC", "proxy_servers:\n  ftp: é\n  https: 'URL'\n"),
+        ("CONDARC", "\n\nchannel_alias: URL"),
+        ("CONDARC", "\ncustom_channels:\n  conda-forge: URL"),
+        ("CONDARC", "mirrored_channels:\n  conda-forge:\n    - URL"),
+        ("CONDARC", "\n\nssl_verify: /café.pem"),
+    ],
+)
+def test_a_damaged_setting_is_refused_at_its_line_and_not_shown(configured, variable, text):
+    path = configured(variable, text.replace("URL", "https://me:hunter2é@m.example").encode("cp1252"))
+    with pytest.raises(InputError, match="not UTF-8") as caught:
+        conda_settings() if variable == "CONDARC" else pip_settings()
+    assert caught.value.where == f"{path}:3"
+    assert "hunter2" not in str(caught.value)

@@ -39,7 +39,7 @@ def test_an_export_from_anaconda_on_windows():
     for what, why in said.items():
         assert why in notes[what]
         assert what in written
-    assert "Users" not in written
+    assert "prefix: left out: the image has its own\n" in written  # the key, and not the path on its author's machine
 
 
 @pytest.mark.parametrize("form", ["as exported", "json", "upper-case keys"])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 import unicodedata
@@ -13,7 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text, sniff_encoding
+from envgen.files.reading import decode, read_bytes, refuse_undecoded, tidy
 
 Key = tuple[str | int, ...]
 
@@ -80,12 +79,12 @@ class Saved(msgspec.Struct, frozen=True):
 
 
 def read_saved(path: Path) -> Saved:
-    text = read_text(path, limit=MAX_BYTES)
-    if not path.is_file():  # a pipe cannot be read twice
-        return Saved(text)
-    data = path.read_bytes()
-    encoding = sniff_encoding(data)
-    return Saved(text, encoding, "\r\n" in codecs.decode(data, encoding))
+    """Refuses U+FFFD anywhere, so that an edit never writes one over the bytes that it stands for."""
+    data = read_bytes(path, limit=MAX_BYTES)
+    as_saved = decode(data)
+    text = tidy(as_saved)
+    refuse_undecoded(text, path)
+    return Saved(text, encoding=json.detect_encoding(data), crlf="\r\n" in as_saved)
 
 
 def parse(text: str) -> Document | Finding:

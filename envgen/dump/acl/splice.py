@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from envgen.dump.acl.document import Document, Key
+from envgen.files.reading import escape_undecoded
 
 
 def splice(document: Document, dump: dict[str, Any]) -> str:
@@ -62,4 +63,4 @@ def _former_place(item: Any, old: dict[int, Any]) -> int:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return escape_undecoded(json.dumps(value, ensure_ascii=False))

@@ -12,8 +12,9 @@ import msgspec
 from envgen.dump.acl.document import Key, Problem
 from envgen.dump.acl.keys import show
 from envgen.errors import InputError, did_you_mean
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, refuse_undecoded
 
+_LARGEST_GRAPH = 256 * 2**20  # bytes
 _NO_OUTPUT = "has no output to dump"
 _NEVER_DUMP = {
     "Const": "is a constant, which cannot be dumped",
@@ -52,12 +53,16 @@ class Graph(msgspec.Struct, frozen=True):
 
 def read_graph(path: Path) -> Graph:
     """Read what `atc --mode=1 --om=MODEL.om --json=MODEL.json` writes."""
+    text = read_text(path, limit=_LARGEST_GRAPH)
     try:
-        model = msgspec.json.decode(read_text(path, limit=256 << 20), type=_Model)
+        model = msgspec.json.decode(text, type=_Model)
     except (msgspec.DecodeError, RecursionError) as error:
         fix = "write it with `atc --mode=1 --om=MODEL.om --json=MODEL.json`"
         raise InputError(f"is not a model's graph: {error}", where=path, fix=fix) from None
     ops = [op for subgraph in model.graph for op in subgraph.op]
+    for name in (model.name, *(op.name for op in ops)):
+        if UNDECODED in name:
+            refuse_undecoded(text, path, start=max(text.find(name), 0))
     successors: dict[str, list[str]] = {}
     for op in ops:
         for source in op.input:

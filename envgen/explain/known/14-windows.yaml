@@ -33,12 +33,17 @@ rules:
     cause: cpp_shape_inference.pb.h was not generated, as seen on TensorFlow's main line of early 2018. The reason has not been established.
     fix: "No fix is confirmed. Try the r1.6 branch in `sources`."
   - id: msvc-header
-    match: ['error C1083[^''"]*[''"](?P<name>[^''"]+)[''"]']
+    match:
+      - 'error C1083[^''"]*[''"](?P<name>[^''"]+)[''"]'
+      # In a legacy encoding, the words and the quotes are lost.
+      - 'error C1083: [[:^ascii:]]+: ?[[:^ascii:]]+(?P<name>[ -~]+)\x{fffd}'
     examples: ["fatal error C1083: Cannot open include file: 'io.h': No such file or directory", "fatal error C1083: 无法打开包括文件: “cudnn.h”: No such file or directory"]
     cause: MSVC cannot find the file $name.
     fix: "Install the SDK or library that has it, and add its directory to INCLUDE. Standard headers come with the Windows SDK."
   - id: msvc-library
-    match: ['error LNK(1104|1181|1158)[^''"]*[''"](?P<name>[^''"]+)[''"]']
+    match:
+      - 'error LNK(1104|1181|1158)[^''"]*[''"](?P<name>[^''"]+)[''"]'
+      - 'error LNK(1104|1181|1158): [[:^ascii:]]+(?P<name>[ -~]+)\x{fffd}'
     examples: ["LINK : fatal error LNK1104: cannot open file 'python36.lib'"]
     cause: The linker cannot open $name.
     fix: "Install what provides it, in that version, and add its directory to LIB. If the build makes it, look for an earlier error."

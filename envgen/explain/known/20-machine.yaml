@@ -22,7 +22,7 @@ rules:
     cause: The container's /dev/shm, 64 MB by default, is full.
     fix: "Start the container with a larger `--shm-size`, or use fewer data loader workers."
   - id: disk-full
-    match: ['(?i)no space left on device|disk quota exceeded', 'You don''t have enough free space', 'not enough space on the disk|设备上没有空间']
+    match: ['(?i)no space left on device|disk quota exceeded', 'You don''t have enough free space', 'not enough space on the disk|设备上没有空间', '\[(Errno 28|WinError 112)\] .*\x{fffd}']
     examples: ["OSError: [Errno 28] No space left on device"]
     cause: The disk is full.
     fix: "Free space with `envgen cache prune` and `docker system prune`, or move the store with ENVGEN_CACHE_DIR."

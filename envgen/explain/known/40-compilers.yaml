@@ -40,7 +40,7 @@ rules:
   - id: undefined-reference
     role: symptom
     after: [indirect-library]
-    match: ['undefined reference to (symbol )?''(?P<name>[^'']+)', '对''(?P<name>[^'']+)''未定义的引用', 'error LNK20(01|19): (unresolved external symbol|无法解析的外部符号) "?(?P<name>[^"\s]+)']
+    match: ['undefined reference to (symbol )?''(?P<name>[^'']+)', '对''(?P<name>[^'']+)''未定义的引用', 'error LNK20(01|19): (unresolved external symbol|[[:^ascii:]]+) "?(?P<name>[^"\s[:^ascii:]]+)']
     examples: ["main.c:(.text+0x5): undefined reference to `deflate'"]
     cause: The linker found no definition of $name. Its library is not on the link line, comes too early, or is of another version.
     fix: "Add the library to `toolchain`, and its `-l` flag after the objects in the `builds` step."

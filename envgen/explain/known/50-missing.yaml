@@ -21,6 +21,8 @@ rules:
     match:
       - '(:\d+: |fatal )error: (?P<name>([\w.+-]*/)*[\w+-]+|[\w./+-]+\.(h|hpp|def|gen|inl|ipp)): No such file'
       - '致命错误[:：] ?(?P<name>[\w./+-]+)[:：]'
+      # The same in a legacy encoding, where the words and the colons are lost.
+      - ':\d+: ?[[:^ascii:]]*\x{fffd}(?P<name>[\w./+-]+\.(h|hpp|hh|hxx|cuh|inc))\x{fffd}[[:^ascii:]]{4,}$'
       - '(?i)(fatal error|erreur fatale|error fatal|schwerwiegender Fehler) ?: (?P<name>[\w./+-]+\.(h|hpp|hh|hxx|cuh|inc)) ?:'
       - 'error: ''(?P<name>[^'']+)'' file not found'
       - 'cannot open source file "(?P<name>[^"]+)"'
@@ -30,7 +32,7 @@ rules:
     fix: "Add the package that has it to `toolchain: {apt: [...]}` (`apt-file search $name` finds it), or add its directory to `paths: {CPATH: [DIR]}`."
   - id: link-library
     lookup: link
-    match: ['(cannot find|library not found for|unable to find library|找不到) -l(?P<name>[\w.+-]*[\w+])', 'ld: library ''(?P<name>[^'']+)'' not found', 'ld: cannot find (?P<name>S?crt\w+\.o)']
+    match: ['(cannot find|library not found for|unable to find library|找不到|ld: [[:^ascii:]]+) -l(?P<name>[\w.+-]*[\w+])', 'ld: library ''(?P<name>[^'']+)'' not found', 'ld: cannot find (?P<name>S?crt\w+\.o)']
     examples: ["/usr/bin/ld: cannot find -lz: No such file or directory"]
     cause: The linker cannot find the library $name (-l$name).
     fix: "Add the -dev package that has lib$name.so to `toolchain: {apt: [...]}`, or add its directory to `paths: {LIBRARY_PATH: [DIR]}`."
@@ -45,6 +47,7 @@ rules:
     match:
       - '(?P<name>[^\s:''"(]+): (cannot open shared object file|无法打开共享)'
       - '(Could not load (dynamic )?library|Couldn''t open CUDA library|Error loading shared library|Unable to load any of \{) ?''?(?P<name>lib[\w+-]+\.so(\.\d+)*)'
+      - '(ImportError|OSError|shared libraries): (?P<name>lib[\w+-]+\.so[.\d]*): [[:^ascii:]]*\x{fffd}'
       - '^(?P<name>\S+) => not found'
       - 'Library not loaded: (?P<name>\S+)'
       - '(?P<name>lib[\w+-]+\.so[.\d]*)''? (is |was )?not found'
@@ -88,6 +91,8 @@ rules:
       - '(unable to execute|command) ''(?P<name>[^'']+)''( failed)?: No such file'
       - '(error trying to exec|cannot execute) ''(?P<name>cc1\w*|f951|as)'''
       - '''(?P<name>[^'']+)'' ?(is not recognized as|不是内部或外部命令)'
+      # The same in a legacy encoding: a quoted name, and then a long sentence that is lost.
+      - '^''(?P<name>[^'']+)'' [[:^ascii:]]{15,}\x{fffd}[[:^ascii:]]*$'
       - '(?i)(No such file or directory: |Cannot find command |Can''t exec )[''"](?P<name>(\S*/)?(git|cmake|ninja|make|gcc|g\+\+|nvcc|swig|protoc|llvm-config|pkg-config|aclocal|autoconf|libtoolize|ffmpeg|dot|nvidia-smi))[''"]'
       - '(?i)(Error|error): (?P<name>cmake|ninja|pg_config|llvm-config|pkg-config)(\S*)? (must be installed|is required|executable not found|failed executing)'
       - '(?P<name>llvm-config\S*) failed executing'

@@ -22,6 +22,7 @@ rules:
     match:
       - '(:\d+|\(\d+(,\d+)?\) ?)(: |：)(fatal error|error|Error|错误|catastrophic error)( [A-Z]+\d+)?[:：]'
       - '\b(error|错误) (C|LNK|MSB)\d+ ?:'
+      - '\x{fffd} (C[1-3]|LNK[12])\d\d\d ?:' # the numbers of errors, and not of warnings
       - '^(\w+\.)*([A-Z]\w*(Error|Exception)|Exception|KeyboardInterrupt)(: |$)'
       - '^configure(:\d+)?: error: |Check failed: |Assertion .* failed|what\(\): |nvcc fatal|LLVM ERROR|: \*\*\* .*Stop\.'
     examples: ["a.c:3:1: error: expected ';' before '}' token", "ValueError: shapes differ"]
