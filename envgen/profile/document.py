@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import yaml
 
 from envgen.errors import InputError
-from envgen.files.reading import UNDECODED, read_text, refuse_undecoded
+from envgen.files.reading import UNDECODED, line_at, read_text, refuse_undecoded
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -18,6 +19,18 @@ MAX_NODES = 100_000
 MAX_TEXT = 4 * MAX_BYTES
 
 _QUOTE = "put the value in quotes"
+_STANDARD_TAGS = "tag:yaml.org,2002:"
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
+_LOOKALIKE = re.compile("[\u00a0\u3000\uff1a]")  # a no-break space, and the space and colon of CJK keyboards
+_NEEDS_QUOTES = re.compile(
+    r"""
+      :\s+[>|*&!%@`]\S  # a value that starts with one of YAML's signs
+    | \w\[              # pip's extras
+    | \$\{              # a variable
+    | :[ ].*:[ ]        # a second colon
+    """,
+    re.VERBOSE,
+)
 
 
 class Text(str):
@@ -25,10 +38,12 @@ class Text(str):
 
     where: str
     plain: bool
+    """Whether it was written without quotes or a tag."""
 
     def __new__(cls, value: str, where: str, plain: bool = False) -> Text:
         text = super().__new__(cls, value)
-        text.where, text.plain = where, plain
+        text.where = where
+        text.plain = plain
         return text
 
     def saying(self, value: str) -> Text:
@@ -37,10 +52,14 @@ class Text(str):
 
 
 class Items(list[Any]):
+    """A YAML list, and the `file:line` where it starts."""
+
     where: str
 
 
 class Keys(dict[Text, Any]):
+    """A YAML mapping, and the `file:line` where it starts."""
+
     where: str
 
 
@@ -55,10 +74,12 @@ def read_document(path: Path) -> Node:
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, source, error) from None
     except yaml.YAMLError:
-        bad = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", source)
-        line = source.count("\n", 0, bad.start()) + 1 if bad else 1
-        cause = f"holds the control character U+{ord(bad[0]):04X}" if bad else "is not text"
-        raise InputError(cause, where=f"{path}:{line}", fix="remove it, or save the file as plain text") from None
+        raise _character_error(path, source) from None
+
+
+def is_null(node: Node) -> bool:
+    """Whether YAML would read the node as no value at all."""
+    return isinstance(node, Text) and node.plain and node.lower() in ("", "~", "null")
 
 
 def refuse_undecoded_scalar(scalar: Any, source: str, path: Path) -> None:
@@ -71,36 +92,53 @@ def refuse_undecoded_scalar(scalar: Any, source: str, path: Path) -> None:
     refuse_undecoded(source, path, start, scalar.end_mark.index)
 
 
+class _Anchor(NamedTuple):
+    """A node that aliases may repeat, and what each repeat counts towards the limits."""
+
+    node: Node
+    nodes: int
+    characters: int
+    height: int
+
+
 class _Reader:
     """Builds the tree from parser events, so that the limits hold before any memory is spent."""
 
     def __init__(self, path: Path, source: str) -> None:
-        self.path, self.source = path, source
+        self.path = path
+        self.source = source
         self.events: Iterator[Any] = yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        self.anchors: dict[str, tuple[Node, int, int, int]] = {}
-        self.nodes = self.characters = self.deepest = 0
+        self.anchors: dict[str, _Anchor] = {}
+        self.nodes = 0
+        self.characters = 0
+        self.deepest = 0
 
     def document(self) -> Node:
-        found: list[Node] = []
+        """The only document that is not empty."""
+        found: Node | None = None
         for event in self.events:
-            if isinstance(event, yaml.NodeEvent) and (node := self.node(event, 1)) != "":
-                if found:
-                    raise InputError("a second YAML document starts here", where=node.where, fix="remove the --- line")
-                found.append(node)
-        return found[0] if found else Text("", f"{self.path}:1", plain=True)
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            node = self.node(event, 1)
+            if node == "":
+                continue
+            if found is not None:
+                raise InputError("a second YAML document starts here", where=node.where, fix="remove the --- line")
+            found = node
+        return Text("", f"{self.path}:1", plain=True) if found is None else found
 
     def node(self, event: Any, depth: int) -> Node:
+        """The node that starts with `event`."""
         where = f"{self.path}:{event.start_mark.line + 1}"
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise InputError(f"*{event.anchor} refers to no finished anchor", where=where, fix=_QUOTE)
-            target, nodes, characters, height = self.anchors[event.anchor]
-            self.spend(nodes, characters, depth + height, where)
-            return target
-        if (event.tag and not event.tag.startswith("tag:yaml.org,2002:")) or "python/" in (event.tag or ""):
+            return self.alias(event.anchor, depth, where)
+        if event.tag and (not event.tag.startswith(_STANDARD_TAGS) or "python/" in event.tag):
             raise InputError(f"YAML reads {event.tag} as a tag, which profiles do not use", where=where, fix=_QUOTE)
-        before, outer, self.deepest = (self.nodes, self.characters), self.deepest, depth
-        self.spend(1, len(getattr(event, "value", "")), depth, where)
+        nodes_before = self.nodes
+        characters_before = self.characters
+        deepest_before = self.deepest
+        self.deepest = depth
+        self.count(1, len(getattr(event, "value", "")), depth, where)
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             refuse_undecoded_scalar(event, self.source, self.path)
@@ -111,13 +149,27 @@ class _Reader:
             node = self.mapping(depth, flow=bool(event.flow_style))
         node.where = where
         if event.anchor:
-            spent = (self.nodes - before[0], self.characters - before[1])
-            self.anchors[event.anchor] = (node, *spent, self.deepest - depth)
-        self.deepest = max(outer, self.deepest)
+            self.anchors[event.anchor] = _Anchor(
+                node,
+                nodes=self.nodes - nodes_before,
+                characters=self.characters - characters_before,
+                height=self.deepest - depth,
+            )
+        self.deepest = max(deepest_before, self.deepest)
         return node
 
+    def alias(self, name: str, depth: int, where: str) -> Node:
+        if name not in self.anchors:
+            raise InputError(f"*{name} refers to no finished anchor", where=where, fix=_QUOTE)
+        anchor = self.anchors[name]
+        self.count(anchor.nodes, anchor.characters, depth + anchor.height, where)
+        return anchor.node
+
     def mapping(self, depth: int, flow: bool) -> Keys:
-        keys, inherited, seen = Keys(), Keys(), dict[str, Text]()
+        """The rest of a mapping that has started. `flow` means that it is written in braces."""
+        own = Keys()
+        inherited = Keys()
+        seen: dict[str, Text] = {}
         for event in self.until(yaml.MappingEndEvent):
             key = self.node(event, depth + 1)
             following = next(self.events)
@@ -128,22 +180,22 @@ class _Reader:
                 fix = "put a space after its colon, or put quotes around a value that holds a comma"
                 raise InputError(f"{key!r} has no value", where=key.where, fix=fix)
             if key == "<<" and key.plain:
-                for other in reversed(value if isinstance(value, Items) else [value]):
-                    if not isinstance(other, Keys):
-                        raise InputError("<< takes mappings", where=key.where, fix="give it an alias of a mapping")
-                    inherited.update(other)
+                inherited.update(_merged(value, key.where))
                 continue
             if key in seen:
                 raise given_twice(seen[key], key)
-            seen[key], keys[key] = key, value
-        return Keys({**inherited, **keys})
+            seen[key] = key
+            own[key] = value
+        return Keys({**inherited, **own})
 
     def until(self, end: type) -> Iterator[Any]:
-        while not isinstance(event := next(self.events), end):
-            yield event
+        """The next events, up to one of the type `end`."""
+        return takewhile(lambda event: not isinstance(event, end), self.events)
 
-    def spend(self, nodes: int, characters: int, depth: int, where: str) -> None:
-        self.nodes, self.characters = self.nodes + nodes, self.characters + characters
+    def count(self, nodes: int, characters: int, depth: int, where: str) -> None:
+        """Add to the totals, and refuse a document that is past a limit."""
+        self.nodes += nodes
+        self.characters += characters
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
             raise _too_deep(where)
@@ -152,40 +204,68 @@ class _Reader:
             raise InputError(cause, where=where, fix="use fewer aliases, or split the file")
 
 
+def _merged(value: Node, where: str) -> Keys:
+    """The keys that `<<: value` brings in. In a list of mappings, the earlier wins."""
+    merged = Keys()
+    for mapping in reversed(value if isinstance(value, Items) else [value]):
+        if not isinstance(mapping, Keys):
+            raise InputError("<< takes mappings", where=where, fix="give it an alias of a mapping")
+        merged.update(mapping)
+    return merged
+
+
 def _too_deep(where: str) -> InputError:
     return InputError(f"nested past the limit of {MAX_DEPTH} levels", where=where, fix="flatten it")
 
 
 def given_twice(first: Text, second: Text) -> InputError:
-    lines = [key.where.rpartition(":")[2] for key in (first, second)]
-    cause = f"{second} is given twice, on line {lines[0]} and line {lines[1]}"
+    """The error for a key that is repeated."""
+    first_line, second_line = (key.where.rpartition(":")[2] for key in (first, second))
+    cause = f"{second} is given twice, on line {first_line} and line {second_line}"
     return InputError(cause, where=second.where, fix="join the two")
+
+
+def _character_error(path: Path, source: str) -> InputError:
+    """For a file that holds a character which YAML does not allow."""
+    fix = "remove it, or save the file as plain text"
+    found = _CONTROL_CHARACTER.search(source)
+    if not found:
+        return InputError("is not text", where=f"{path}:1", fix=fix)
+    cause = f"holds the control character U+{ord(found[0]):04X}"
+    return InputError(cause, where=f"{path}:{line_at(source, found.start())}", fix=fix)
 
 
 def _syntax_error(path: Path, source: str, error: yaml.MarkedYAMLError) -> InputError:
     """Name the usual causes, which the parser's own words do not."""
-    marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
-    lines = source.split("\n")
+    marked = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]  # counted from 0
     if "nesting depth" in (error.problem or ""):  # the parser's own limit, which it may reach before we see an event
-        return _too_deep(f"{path}:{marks[0] + 1}")
+        return _too_deep(f"{path}:{marked[0] + 1}")
+    lines = source.split("\n")
+    last = len(lines) - 1
     # A key whose colon is wrong reads as text, and the parser only objects at the next key.
-    earlier = [number for number, line in enumerate(lines[: marks[0]]) if line.partition("#")[0].strip()]
-    for number in marks + earlier[-1:]:
-        line, where = lines[min(number, len(lines) - 1)], f"{path}:{number + 1}"
-        if line.startswith("```"):
-            return InputError("a Markdown code fence, which is not YAML", where=where, fix="remove the ``` lines")
-        if re.match(r"[ -]*\t", line):
-            return InputError("a tab in the indentation, which YAML does not allow", where=where, fix="use spaces")
-        if odd := re.search("[\u00a0\u3000\uff1a]", line):
-            cause = f"U+{ord(odd[0]):04X} looks like a space or a colon, but is not one"
-            return InputError(cause, where=where, fix="type it again in ASCII")
-        if re.match(r"\s*[\w-]+:[^\s/]", line):
-            return InputError("not valid YAML", where=where, fix="put a space after the colon")
-    line = lines[min(marks[0], len(lines) - 1)]
+    earlier = [index for index, line in enumerate(lines[: marked[0]]) if line.partition("#")[0].strip()]
+    for index in marked + earlier[-1:]:
+        if mistake := _usual_mistake(lines[min(index, last)], where=f"{path}:{index + 1}"):
+            return mistake
+
+    index = min(marked[0], last)
     fix = "check the indentation, brackets and quotes"
-    if re.search(r":\s+[>|*&!%@`]\S|\w\[|\$\{|: .*: ", line):
+    if _NEEDS_QUOTES.search(lines[index]):
         fix = f"{_QUOTE}: YAML has its own meaning for [ ] {{ }} ': ' and a leading > | * & ! % @"
     cause = ", ".join(filter(None, [error.problem, error.context]))
-    if error.context_mark and error.context_mark.line != marks[0]:
+    if error.context_mark and error.context_mark.line != marked[0]:
         cause += f" from line {error.context_mark.line + 1}"
-    return InputError(f"not valid YAML: {cause}", where=f"{path}:{min(marks[0], len(lines) - 1) + 1}", fix=fix)
+    return InputError(f"not valid YAML: {cause}", where=f"{path}:{index + 1}", fix=fix)
+
+
+def _usual_mistake(line: str, where: str) -> InputError | None:
+    if line.startswith("```"):
+        return InputError("a Markdown code fence, which is not YAML", where=where, fix="remove the ``` lines")
+    if re.match(r"[ -]*\t", line):
+        return InputError("a tab in the indentation, which YAML does not allow", where=where, fix="use spaces")
+    if lookalike := _LOOKALIKE.search(line):
+        cause = f"U+{ord(lookalike[0]):04X} looks like a space or a colon, but is not one"
+        return InputError(cause, where=where, fix="type it again in ASCII")
+    if re.match(r"\s*[\w-]+:[^\s/]", line):
+        return InputError("not valid YAML", where=where, fix="put a space after the colon")
+    return None

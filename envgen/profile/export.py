@@ -12,7 +12,7 @@ import yaml
 from msgspec.structs import replace
 
 from envgen.files.reading import UNDECODED, escape_undecoded
-from envgen.profile.keys import FORMAT, Profile, Settings
+from envgen.profile.keys import FORMAT, PATH_KEYS, Profile, Settings
 from envgen.profile.requirement import requirement
 from envgen.text.urls import is_url
 
@@ -23,22 +23,12 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
     """The profile's keys as plain values. `relocate` gives the text that stands for each path on the host."""
     everything = msgspec.json.decode(msgspec.json.encode(profile))
     keys: dict[str, Any] = {key: everything[key] for key in Settings.__struct_encode_fields__ if everything.get(key)}
-    toolchain = keys.get("toolchain", {})
-
-    def move(record: dict[str, Any], *names: str) -> None:
-        for name in filter(record.get, names):
-            value = record[name]
-            record[name] = [*map(relocate, value)] if isinstance(value, list) else relocate(value)
-
-    for copy in keys.get("copy", []):
-        move(copy, "from")
-    for source in keys.get("sources", {}).values():
-        move(source, "path")
-    for build in keys.get("builds", {}).values():
-        move(build, "patches", "files")
-    for check in keys.get("checks", []):
-        move(check, "script", "files", "data")
-    for table in (keys, toolchain):
+    for key, names in PATH_KEYS.items():
+        records = keys.get(key, [])
+        for record in records.values() if isinstance(records, dict) else records:
+            for name in filter(record.get, names):
+                record[name] = _each_text(record[name], relocate)
+    for table in (keys, keys.get("toolchain", {})):
         if "pip" in table:
             table["pip"] = [requirement(spec).relocated(relocate) for spec in table["pip"]]
     if "find_links" in keys:
@@ -87,6 +77,8 @@ def dump_yaml(value: object) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes YAML as people do: lists indented under their key, and text of several lines as a block."""
+
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
 
@@ -105,6 +97,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """`value` with `change` applied to every string in it, apart from keys."""
     if isinstance(value, dict):
         return {key: _each_text(item, change) for key, item in value.items()}
     if isinstance(value, list):
@@ -114,7 +107,17 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 def description_of(profile: Profile) -> dict[str, Any]:
     """What `show` prints: the settings, with the commonest keys there even if empty, and what --set can change."""
-    empty: dict[str, Any] = {
+    variables = {
+        name: {"value": profile.values[name], **msgspec.to_builtins(variable)}
+        for name, variable in profile.vars.items()
+    }
+    always_there: dict[str, Any] = {
+        "name": profile.name,
+        "description": "",
+        "route": profile.route,
+        "routes": list(profile.routes),
+        "platform": "",
+        "vars": json.loads(json.dumps(variables)),  # with lists for tuples
         "python": None,
         "apt": [],
         "conda": [],
@@ -124,14 +127,4 @@ def description_of(profile: Profile) -> dict[str, Any]:
         "run": [],
         "checks": [],
     }
-    variables = {
-        name: {"value": profile.values[name], **msgspec.to_builtins(one)} for name, one in profile.vars.items()
-    }
-    head = {
-        "name": profile.name,
-        "description": "",
-        "route": profile.route,
-        "routes": list(profile.routes),
-        "platform": "",
-    }
-    return json.loads(json.dumps({**head, "vars": variables, **empty, **settings_of(profile)}))  # type: ignore[no-any-return]
+    return always_there | settings_of(profile)

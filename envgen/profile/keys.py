@@ -13,6 +13,19 @@ from envgen.profile.requirement import Requirement, requirements
 
 FORMAT = 1
 
+CHECK_KINDS = ("import", "op", "command", "script")
+"""A check has exactly one of these keys."""
+
+PATH_KEYS = {
+    "copy": ("from",),
+    "sources": ("path",),
+    "builds": ("patches", "files"),
+    "checks": ("script", "files", "data"),
+}
+"""For each key that holds records: those of their keys that are paths on the host."""
+
+_LONGEST_REPOSITORY = 100
+
 Texts = tuple[str, ...]
 
 
@@ -21,16 +34,22 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Copy(Record, frozen=True, kw_only=True):
+    """An entry of `copy`: a file or directory of the host that goes into the image."""
+
     origin: Annotated[str, "A file or directory, relative to the profile."] = field(name="from")
     to: Annotated[str, "An absolute path in the image. With a final /, the directory to put the file in."]
 
 
 class Link(Record, frozen=True, kw_only=True):
+    """An entry of `links`: a symbolic link in the image."""
+
     origin: Annotated[str, "A path in the image. Its last part may hold * and ?."] = field(name="from")
     to: Annotated[str, "Where the link goes. With a final /, the directory to put the links in."]
 
 
 class Check(Record, frozen=True, kw_only=True):
+    """An entry of `checks`: one thing that must hold in the finished image."""
+
     name: Annotated[str | None, "The name in reports. A child's check replaces a parent's of the same name."] = None
     module: Annotated[str | None, "A module that must import."] = field(name="import", default=None)
     op: Annotated[str | None, "An operator whose results must match numpy's on the host."] = None
@@ -54,10 +73,13 @@ class Check(Record, frozen=True, kw_only=True):
             return f"{self.framework} {self.op}"
         if self.script:
             return self.script.replace("\\", "/").rpartition("/")[2]
-        return " ".join((self.command if isinstance(self.command, str) else " ".join(self.command or ())).split())
+        line = self.command if isinstance(self.command, str) else " ".join(self.command or ())
+        return " ".join(line.split())
 
 
 class Source(Record, frozen=True, kw_only=True):
+    """An entry of `sources`: where some source code or an installer comes from."""
+
     archive: Annotated[Texts, "URLs of one archive or file, tried in order."] = ()
     sha256: Annotated[str | None, "The hash of the file, wherever it comes from. Without it, one is recorded."] = None
     git: Annotated[Texts, "URLs of one git repository, tried in order."] = ()
@@ -74,10 +96,16 @@ class Source(Record, frozen=True, kw_only=True):
     @property
     def reference(self) -> str:
         """The git reference, spelt in full because a branch may share a tag's name."""
-        return f"refs/tags/{self.tag}" if self.tag else f"refs/heads/{self.branch}" if self.branch else "HEAD"
+        if self.tag:
+            return f"refs/tags/{self.tag}"
+        if self.branch:
+            return f"refs/heads/{self.branch}"
+        return "HEAD"
 
 
 class Build(Record, frozen=True, kw_only=True):
+    """An entry of `builds`: steps that compile sources, and what the image keeps of the result."""
+
     sources: Annotated[Texts, "The sources that it needs; steps run in the first. The default is its own name."] = ()
     patches: Annotated[Texts, "Files, relative to the profile, for `patch -p1`."] = ()
     files: Annotated[Texts, "Files, relative to the profile, to put in /src/files."] = ()
@@ -90,6 +118,8 @@ class Build(Record, frozen=True, kw_only=True):
 
 
 class Toolchain(Record, frozen=True, kw_only=True):
+    """The packages and variables that builds have, and the image does not."""
+
     apt: Annotated[Texts, "Debian packages."] = ()
     conda: Annotated[Texts, "conda-forge packages."] = ()
     pip: Annotated[Texts, "PyPI packages."] = ()
@@ -98,6 +128,8 @@ class Toolchain(Record, frozen=True, kw_only=True):
 
 
 class Variable(Record, frozen=True, kw_only=True):
+    """An entry of `vars`: a value that --set can change."""
+
     default: Annotated[str, "The value without --set."] = ""
     when: Annotated[dict[str, str], "Other defaults, by a condition on the other variables."] = {}
     choices: Annotated[Texts, "The only values allowed."] = ()
@@ -140,10 +172,14 @@ class Settings(Record, frozen=True, kw_only=True):
 
 
 class Overlay(Settings, frozen=True, kw_only=True):
+    """The keys that one file, route or condition adds, before its requirements files are read."""
+
     requirements: Annotated[Texts, "requirements.txt files, relative to the profile."] = ()
 
 
 class Route(Overlay, frozen=True, kw_only=True):
+    """An entry of `routes`: one way to get the stack, such as from wheels or from source."""
+
     extends: Annotated[Texts, "Parents: built-in names, or paths relative to the profile."] = ()
 
 
@@ -165,7 +201,7 @@ class ProfileFile(Route, frozen=True, kw_only=True):
 
 
 class Slot(NamedTuple):
-    """A lock has one entry for each route, platform and set of variables."""
+    """What tells one entry of a lock from another: its route, platform and set of variables."""
 
     route: str
     platform: str
@@ -242,10 +278,11 @@ class Profile(Settings, frozen=True, kw_only=True):
     def repository(self) -> str:
         """The name as Docker allows it: lower-case letters and digits, with single separators between them."""
         slug = re.sub(r"[^a-z0-9._-]", "-", self.name.lower())
-        slug = re.sub(r"[._-]{2,}", "-", slug)[:100].strip("._-")
+        slug = re.sub(r"[._-]{2,}", "-", slug)[:_LONGEST_REPOSITORY].strip("._-")
         if self.name.isascii() and slug:
             return slug
-        return f"{slug or 'profile'}-{hashlib.sha256(self.name.encode(errors='replace')).hexdigest()[:8]}"
+        digest = hashlib.sha256(self.name.encode(errors="replace")).hexdigest()  # tells apart names that lose letters
+        return f"{slug or 'profile'}-{digest[:8]}"
 
     @property
     def tag(self) -> str:

@@ -31,7 +31,7 @@ MAX_PARENTS = 256
 LOADED_MARK = "# Loaded from a bundle."
 """How `bundle load` starts the profile that it writes."""
 
-_SUFFIXES = (".yaml", ".yml")
+SUFFIXES = (".yaml", ".yml")
 
 
 class NoProfileError(InputError):
@@ -44,6 +44,7 @@ class NoProfileError(InputError):
 
 
 def builtin_names() -> list[str]:
+    """The names that `envgen list` shows."""
     return [name for name in _builtins() if "/" not in name]
 
 
@@ -67,43 +68,28 @@ def load_profile(
     overrides = dict(overrides or {})
     path = find_profile(os.fspath(reference), Path())
     files = _Files()
-    routes = list(dict.fromkeys(name.lower() for file in files.lineage(path, None) for name in files.routes(file)))
-    if not routes:
-        routes = ["source" if any(files[file].get("builds") for file in files.lineage(path, None)) else "binary"]
-    route = route.lower() if route else "binary" if "binary" in routes else routes[0]
-    if route not in routes:
-        fix = did_you_mean(route, routes) or f"use --route with one of: {', '.join(routes)}"
-        raise InputError(f"the profile has no route {route!r}", where=path, fix=fix)
-
+    routes = _routes(files, path)
+    route = _choose_route(routes, route, path)
     lineage = files.lineage(path, route)
-    declared: Tree = {}
-    listed: list[Text] = []
-    for file in lineage:
-        declared |= {name: declared.get(name, {}) | new for name, new in files[file].get("vars", {}).items()}
-        listed = files[file].get("platform", listed)
-    supported = [_platform(text) for text in listed]
+
+    declared = _declared_variables(files, lineage)
+    supported = _supported_platforms(files, lineage)
     platform = _choose_platform(supported, overrides.pop("platform", None), path)
     values = variable_values(declared, overrides)
     known = {"route": route, "platform": platform, "machine": platforms()[platform].machine, **values}
 
-    tree: Tree = {}
-    for file in lineage:
-        conditional = [keys for condition, keys in files[file].get("when", {}).items() if holds(condition, known)]
-        for keys in (files[file], files.routes(file).get(route, {}), *conditional):
-            settings = {key: value for key, value in keys.items() if key in keys_of(Overlay)}
-            tree = merge(tree, normalise(substitute(settings, known), file.parent))
-    tree, secrets = separate_secrets(apply_overrides(tree, overrides, values), values)
+    tree = apply_overrides(_merged_settings(files, lineage, route, known), overrides, values)
+    tree, secrets = separate_secrets(tree, values)
     tree = check_rules(tree, platform)
     inherited_hashes = _take_inherited_hashes(tree["sources"])
     labels = _labels(overrides, declared, values, tree)
     declared, values = _without_secrets(declared, values, secrets)
-    description = next(filter(None, (files[file].get("description") for file in reversed(lineage))), "")
 
     tree |= {
         "name": path.stem,
         "path": os.path.abspath(path),
         "builtin": path.resolve().parent == PROFILES,
-        "description": public(description) if holds_credential(description) else description,
+        "description": _description(files, lineage),
         "route": route,
         "routes": routes,
         "platform": platform,
@@ -119,7 +105,7 @@ def load_profile(
         "secret_vars": sorted(secrets.variables),
         "host_variables": sorted(secrets.host_variables),
         "set_variables": [name.removeprefix("env.") for name in overrides if name.startswith("env.")],
-        "strangers": [os.path.abspath(file) for file in lineage if _is_loaded(file)],
+        "strangers": [os.path.abspath(file) for file in lineage if _came_from_bundle(file)],
     }
     profile = msgspec.convert(_plain(tree), Profile)
     if trust:
@@ -128,21 +114,31 @@ def load_profile(
 
 
 def find_profile(reference: str, directory: Path, child: Path | None = None) -> Path:
-    """A built-in name wins over a file of that name; a suffix or a leading ./ means the file."""
-    where, name = getattr(reference, "where", None), reference.strip().replace("\\", "/")
-    name = reference if os.path.isfile(directory / reference) and "\\" in reference else name
-    if name.lower() in (builtins := _builtins()):
+    """The file of a profile. A built-in name wins over a file of that name; a suffix or a leading ./ means the file.
+
+    `child` is the profile that extends this one, which a name without a suffix does not find.
+    """
+    if "\\" in reference and os.path.isfile(directory / reference):
+        name = reference
+    else:
+        name = reference.strip().replace("\\", "/")
+    builtins = _builtins()
+    if name.lower() in builtins:
         return PROFILES / f"{name.lower()}.yaml"
     local = directory / os.path.expanduser(name)
-    for candidate in (local, *(Path(f"{local}{suffix}") for suffix in _SUFFIXES)):
-        if os.path.isfile(candidate) and (child is None or candidate == local or not candidate.samefile(child)):
+    if os.path.isfile(local):
+        return local
+    for suffix in SUFFIXES:
+        candidate = Path(f"{local}{suffix}")
+        if os.path.isfile(candidate) and not (child and candidate.samefile(child)):
             return candidate
-    nearby = [str(Path(name).parent / path.name) for suffix in _SUFFIXES for path in local.parent.glob(f"*{suffix}")]
+    nearby = [str(Path(name).parent / path.name) for suffix in SUFFIXES for path in local.parent.glob(f"*{suffix}")]
+    where = getattr(reference, "where", None)
     raise NoProfileError(str(reference), where, did_you_mean(name, [*builtins, *nearby]))
 
 
 class _Files(dict[Path, Tree]):
-    """Profile files, each read once."""
+    """The keys of profile files, by path. Each file is read once, when it is first asked for."""
 
     def __missing__(self, path: Path) -> Tree:
         document = read_document(path)
@@ -157,34 +153,96 @@ class _Files(dict[Path, Tree]):
         return tree
 
     def routes(self, path: Path) -> Tree:
+        """One file's routes, by their names in lower case."""
         return {name.lower(): keys for name, keys in self[path].get("routes", {}).items()}
+
+    def parents(self, path: Path, route: str | None) -> list[Text]:
+        """What one file extends, on every route and then on `route`."""
+        return [*self[path].get("extends", []), *self.routes(path).get(route, {}).get("extends", [])]
 
     def lineage(self, path: Path, route: str | None) -> list[Path]:
         """The files in the order they apply: parents left to right, each once, and `path` last."""
         done: dict[Path, Path] = {}
 
         def visit(file: Path, chain: list[Path]) -> None:
-            for parent in self[file].get("extends", []) + self.routes(file).get(route, {}).get("extends", []):
+            for parent in self.parents(file, route):
                 found = find_profile(parent, file.parent, file)
-                if found.resolve() in chain:
-                    cycle = [*chain[chain.index(found.resolve()) :], found]
+                real = found.resolve()
+                if real in chain:
+                    cycle = [*chain[chain.index(real) :], found]
                     cause = f"`extends` goes round in a cycle: {' -> '.join(link.name for link in cycle)}"
                     raise InputError(cause, where=parent.where, fix="remove one of these parents")
                 if len(chain) > MAX_EXTENDS_DEPTH or len(self) > MAX_PARENTS:
                     cause = f"`extends` is past the limit of {MAX_EXTENDS_DEPTH} levels or {MAX_PARENTS} files"
                     raise InputError(cause, where=parent.where, fix="join some of the parents")
-                if found.resolve() not in done:
-                    visit(found, [*chain, found.resolve()])
+                if real not in done:
+                    visit(found, [*chain, real])
             done[file.resolve()] = file
 
         visit(path, [path.resolve()])
         return list(done.values())
 
 
+def _routes(files: _Files, path: Path) -> list[str]:
+    """The routes that a profile and its parents name. With none, it has the one that describes it."""
+    lineage = files.lineage(path, None)
+    if named := [name for file in lineage for name in files.routes(file)]:
+        return list(dict.fromkeys(named))
+    return ["source"] if any(files[file].get("builds") for file in lineage) else ["binary"]
+
+
+def _choose_route(routes: list[str], wanted: str | None, path: Path) -> str:
+    if not wanted:
+        return "binary" if "binary" in routes else routes[0]
+    route = wanted.lower()
+    if route not in routes:
+        fix = did_you_mean(route, routes) or f"use --route with one of: {', '.join(routes)}"
+        raise InputError(f"the profile has no route {route!r}", where=path, fix=fix)
+    return route
+
+
+def _declared_variables(files: _Files, lineage: list[Path]) -> Tree:
+    """Every file's `vars`. A child changes only those keys of a variable that it gives."""
+    declared: Tree = {}
+    for file in lineage:
+        for name, variable in files[file].get("vars", {}).items():
+            declared[name] = declared.get(name, {}) | variable
+    return declared
+
+
+def _supported_platforms(files: _Files, lineage: list[Path]) -> list[str]:
+    """Those of the nearest file that has a `platform`."""
+    for file in reversed(lineage):
+        if "platform" in files[file]:
+            return [_platform(text) for text in files[file]["platform"]]
+    return []
+
+
+def _merged_settings(files: _Files, lineage: list[Path], route: str, known: Mapping[str, str]) -> Tree:
+    """Each file's own keys, then its route's, then those of its conditions that hold. `known` are the variables."""
+    tree: Tree = {}
+    for file in lineage:
+        conditional = [keys for condition, keys in files[file].get("when", {}).items() if holds(condition, known)]
+        for keys in (files[file], files.routes(file).get(route, {}), *conditional):
+            settings = {key: value for key, value in keys.items() if key in keys_of(Overlay)}
+            tree = merge(tree, normalise(substitute(settings, known), file.parent))
+    return tree
+
+
+def _description(files: _Files, lineage: list[Path]) -> str:
+    """That of the nearest file that has one."""
+    for file in reversed(lineage):
+        if description := files[file].get("description"):
+            return public(description) if holds_credential(description) else str(description)
+    return ""
+
+
 def _platform(text: Text) -> str:
     """Docker's name for a platform. An architecture alone is Linux's."""
     written = text.strip().lower()
-    system, _, machine = written.partition("/") if "/" in written else ("linux", "", written)
+    if "/" not in written:
+        written = f"linux/{written}"
+    system, _, machine = written.partition("/")
     name = f"{system}/{architecture_named(machine)}"
     if name not in platforms():
         raise InputError(f"unknown platform {text!r}", where=text.where, fix=f"use one of: {', '.join(platforms())}")
@@ -201,6 +259,7 @@ def _choose_platform(listed: list[str], wanted: str | None, path: Path) -> str:
 
 
 def _labels(overrides: Mapping[str, str], declared: Tree, values: Mapping[str, str], tree: Tree) -> dict[str, str]:
+    """What --set changed, as a lock entry records it: with a file's name for its path, and without `env.NAME`."""
     labels = {}
     for name, value in sorted(overrides.items()):
         source = name.removeprefix("sources.")
@@ -215,7 +274,7 @@ def _labels(overrides: Mapping[str, str], declared: Tree, values: Mapping[str, s
 
 
 def _public_labels(labels: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
-    """A credential tells no lock entry from another. What only may be one does, by its stand-in."""
+    """`labels` without credentials. A value that only may be one stays as its stand-in, to tell entries apart."""
     shown = {private: url for url, private in secrets.urls.items()}
     public_labels = {}
     for name, value in labels.items():
@@ -238,7 +297,10 @@ def _without_secrets(declared: Tree, values: Mapping[str, str], secrets: Secrets
 
 
 def _take_inherited_hashes(sources: Tree) -> dict[str, str]:
-    """A checkout or a repository that takes the place of a published archive is not that file, and has no hash."""
+    """Remove from `sources` the hashes that moved sources passed on, and give those that still apply.
+
+    A checkout or a repository that takes the place of a published archive is not that file, and has no hash.
+    """
     hashes = {}
     for name, source in sources.items():
         sha256 = source.pop(INHERITED_HASH, None)
@@ -248,23 +310,27 @@ def _take_inherited_hashes(sources: Tree) -> dict[str, str]:
     return hashes
 
 
-def _is_loaded(path: Path) -> bool:
+def _came_from_bundle(path: Path) -> bool:
     return read_text(path, limit=MAX_BYTES).startswith(LOADED_MARK)
 
 
 def _places(tree: Tree) -> dict[str, str]:
+    """The `file:line` of each key, and of each text directly under it, for `Profile.where`."""
     places: dict[str, str] = {}
     for key, value in [*tree.items(), *tree.get("toolchain", {}).items()]:
-        if isinstance(source := value if isinstance(value, Text) else key, Text):
-            places.setdefault(str(key), source.where)
-        for item in value if isinstance(value, list | dict) else ():
-            for text in item.values() if isinstance(item, dict) else [item]:
-                if isinstance(text, Text):
-                    places[f"{key} {text}"] = text.where
+        located = value if isinstance(value, Text) else key
+        if isinstance(located, Text):
+            places.setdefault(str(key), located.where)
+        if not isinstance(value, list | dict):
+            continue
+        for item in value:
+            texts = item.values() if isinstance(item, dict) else [item]
+            places.update({f"{key} {text}": text.where for text in texts if isinstance(text, Text)})
     return places
 
 
 def _plain(tree: Any) -> Any:
+    """`tree` with ordinary strings in the place of Text."""
     if isinstance(tree, dict):
         return {str(key): _plain(value) for key, value in tree.items()}
     if isinstance(tree, list):

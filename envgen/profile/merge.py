@@ -10,10 +10,11 @@ from envgen.profile.requirement import pip_name
 from envgen.profile.specs import apt_name, conda_name
 
 Tree = dict[Any, Any]
+"""A profile's keys before they become a Profile: dicts and lists of Text."""
 
 INHERITED_HASH = "inherited sha256"
 
-_NAMED: dict[str, Callable[[str], str]] = {
+_NAME_OF_ITEM: dict[str, Callable[[str], str]] = {
     "apt": apt_name,
     "conda": conda_name,
     "pip": pip_name,
@@ -30,48 +31,60 @@ _NAMED: dict[str, Callable[[str], str]] = {
     "find_links": str,
     "extra_index_urls": str,
 }
-_LOCATIONS = ("archive", "git", "path")
-_REVISIONS = ("tag", "branch", "commit")
+"""The lists in which a child's item replaces the parent's of the same name."""
+
+LOCATION_KEYS = ("archive", "git", "path")
+"""The keys of a source that say where it is."""
+REVISION_KEYS = ("tag", "branch", "commit")
+"""The keys of a source that say what to check out."""
 
 
 def merge(parent: Tree, child: Tree) -> Tree:
     """Packages replace those of the same name, steps and checks add up, and anything else in `child` wins."""
     merged: Tree = parent | carried_over(parent, child)
-    for key, value in child.items():
+    for key, new in child.items():
         old = merged.pop(key, None)  # so that the key remembers the child's line
-        if old is None:
-            merged[key] = value
-        elif key in _NAMED:
-            names = set(map(_NAMED[key], value))
-            merged[key] = [item for item in old if _NAMED[key](item) not in names] + value
-        elif key in ("run", "copy", "links"):
-            merged[key] = old + value
-        elif key == "checks":
-            names, same = {check["name"] for check in value if "name" in check}, set(map(repr, value))
-            merged[key] = [check for check in old if check.get("name") not in names and repr(check) not in same] + value
-        elif key == "paths":
-            merged[key] = old | {name: list(dict.fromkeys(dirs + old.get(name, []))) for name, dirs in value.items()}
-        elif key == "toolchain":
-            merged[key] = merge(old, value)
-        elif key == "sources":
-            merged[key] = old | {name: _source(old.get(name, {}), source) for name, source in value.items()}
-        elif key == "builds":
-            merged[key] = old | {name: _build(old.get(name, {}), build) for name, build in value.items()}
-        else:
-            merged[key] = old | value if isinstance(value, dict) else value
+        merged[key] = new if old is None else _merge_key(key, old, new)
     return merged
 
 
-def _source(old: Tree, new: Tree) -> Tree:
+def _merge_key(key: str, old: Any, new: Any) -> Any:
+    if key in _NAME_OF_ITEM:
+        name_of = _NAME_OF_ITEM[key]
+        replaced = set(map(name_of, new))
+        return [item for item in old if name_of(item) not in replaced] + new
+    if key in ("run", "copy", "links"):
+        return old + new
+    if key == "checks":
+        return _merge_checks(old, new)
+    if key == "toolchain":
+        return merge(old, new)
+    if key == "paths":
+        return old | {name: list(dict.fromkeys(first + old.get(name, []))) for name, first in new.items()}
+    if key == "sources":
+        return old | {name: _merge_source(old.get(name, {}), source) for name, source in new.items()}
+    if key == "builds":
+        return old | {name: _merge_build(old.get(name, {}), build) for name, build in new.items()}
+    return old | new if isinstance(new, dict) else new
+
+
+def _merge_checks(old: list[Tree], new: list[Tree]) -> list[Tree]:
+    """A new check replaces an old one of the same name, or one that is the same in every key."""
+    names = {check["name"] for check in new if "name" in check}
+    repeated = set(map(repr, new))
+    return [check for check in old if check.get("name") not in names and repr(check) not in repeated] + new
+
+
+def _merge_source(old: Tree, new: Tree) -> Tree:
     """A revision belongs to the repository that it was written for, but a hash holds for any file in its place."""
-    stale: list[str] = []
-    inherited: Tree = {}
-    if any(key in new for key in _LOCATIONS):
-        stale += [*_LOCATIONS, "sha256", *(() if "git" in new else _REVISIONS)]
-        inherited = inherited_hash(old)
-    if any(key in new for key in _REVISIONS):
-        stale += _REVISIONS
-    return {key: value for key, value in old.items() if key not in stale} | inherited | new
+    is_moved = any(key in new for key in LOCATION_KEYS)
+    stale = {*LOCATION_KEYS, "sha256"} if is_moved else set()
+    if any(key in new for key in REVISION_KEYS) or (is_moved and "git" not in new):
+        stale.update(REVISION_KEYS)
+    kept = {key: value for key, value in old.items() if key not in stale}
+    if is_moved:
+        kept |= inherited_hash(old)
+    return kept | new
 
 
 def inherited_hash(source: Tree) -> Tree:
@@ -80,5 +93,5 @@ def inherited_hash(source: Tree) -> Tree:
     return {INHERITED_HASH: stated} if stated else {}
 
 
-def _build(old: Tree, new: Tree) -> Tree:
+def _merge_build(old: Tree, new: Tree) -> Tree:
     return old | new | {"env": old.get("env", {}) | new.get("env", {})}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import Text
+from envgen.profile.keys import PATH_KEYS
 from envgen.profile.merge import Tree
 from envgen.profile.pip_rules import check_formats, displaced_hashes
 from envgen.profile.requirement import pip_name
@@ -17,44 +18,27 @@ from envgen.text.urls import is_url
 
 def normalise(keys: Tree, directory: Path) -> Tree:
     """`keys` ready to merge. `directory` is where their file lies."""
-
-    def anchor(path: Text) -> Text:
-        """A backslash parts directories, as on Windows, unless there is a file with one in its name."""
-        written = directory / os.path.expanduser(path)
-        found = written if os.path.lexists(written) else directory / os.path.expanduser(path.replace("\\", "/"))
-        return path.saying(os.path.abspath(found))
-
-    def anchored(record: Tree, *names: str) -> Tree:
-        given = {name: record[name] for name in names if record.get(name)}
-        moved = {name: [*map(anchor, item)] if isinstance(item, list) else anchor(item) for name, item in given.items()}
-        return record | moved
-
-    keys = _packages(keys, directory)
+    keys = _with_clean_packages(keys, directory)
     if "toolchain" in keys:
-        keys["toolchain"] = _packages(keys["toolchain"], directory)
-    from_files: Values = {}
-    for name in keys.pop("requirements", []):
-        values = read_requirements(Path(existing(anchor(name))), earlier=from_files)
-        if len(values.get("index_url", [])) > len(from_files.get("index_url", [])):
-            keys.setdefault("index_url", values["index_url"][-1])
-        from_files = values
-    keys = _with_requirements(keys, from_files)
+        keys["toolchain"] = _with_clean_packages(keys["toolchain"], directory)
+    _read_requirements_files(keys, directory)
     check_formats(keys)
-    if python := [spec for spec in keys.get("conda", []) if conda_name(spec) == "python"]:
-        if "python" in keys:
-            raise InputError("python is given twice", where=python[0].where, fix="keep the `python` key only")
-        keys["conda"] = [spec for spec in keys["conda"] if spec not in python]
-        keys["python"] = python[0].saying(python[0].removeprefix("python").strip() or "3")
-    changes = {
-        "pip_index": lambda table: {name.saying(pip_name(name)): url for name, url in table.items()},
-        "find_links": lambda places: [place if is_url(place) else anchor(place) for place in places],
-        "devices": lambda names: [_word(name) for name in names if name],
-        "copy": lambda copies: [anchored(copy, "from") for copy in copies],
-        "sources": lambda table: {name: anchored(source, "path") for name, source in table.items()},
-        "builds": lambda table: {name: anchored(build, "patches", "files") for name, build in table.items()},
-        "checks": lambda checks: [anchored(_check(check), "script", "files", "data") for check in checks],
-    }
-    return {key: changes[key](value) if key in changes else value for key, value in keys.items()}  # type: ignore[no-untyped-call]
+    _move_python_out_of_conda(keys)
+    if "pip_index" in keys:
+        keys["pip_index"] = {name.saying(pip_name(name)): url for name, url in keys["pip_index"].items()}
+    if "find_links" in keys:
+        keys["find_links"] = [place if is_url(place) else _absolute(place, directory) for place in keys["find_links"]]
+    if "devices" in keys:
+        keys["devices"] = [_lower_case(name) for name in keys["devices"] if name]
+    if "checks" in keys:
+        keys["checks"] = [_with_lower_case_names(check) for check in keys["checks"]]
+    for key, names in PATH_KEYS.items():
+        records = keys.get(key)
+        if isinstance(records, dict):
+            keys[key] = {name: _with_absolute_paths(record, names, directory) for name, record in records.items()}
+        elif records:
+            keys[key] = [_with_absolute_paths(record, names, directory) for record in records]
+    return keys
 
 
 def existing(path: Text) -> Text:
@@ -67,9 +51,37 @@ def existing(path: Text) -> Text:
     return path
 
 
-def _with_requirements(keys: Tree, from_files: Values) -> Tree:
-    """`keys` with what their requirements files say. A package under `pip` replaces the files' of that name."""
-    keys = dict(keys)
+def _absolute(path: Text, directory: Path) -> Text:
+    """A backslash parts directories, as on Windows, unless there is a file with one in its name."""
+    found = directory / os.path.expanduser(path)
+    if not os.path.lexists(found):
+        found = directory / os.path.expanduser(path.replace("\\", "/"))
+    return path.saying(os.path.abspath(found))
+
+
+def _with_absolute_paths(record: Tree, names: tuple[str, ...], directory: Path) -> Tree:
+    record = dict(record)
+    for name in filter(record.get, names):
+        if isinstance(record[name], list):
+            record[name] = [_absolute(path, directory) for path in record[name]]
+        else:
+            record[name] = _absolute(record[name], directory)
+    return record
+
+
+def _read_requirements_files(keys: Tree, directory: Path) -> None:
+    """Replace `requirements` with the keys that its files amount to."""
+    from_files: Values = {}
+    for name in keys.pop("requirements", []):
+        path = Path(existing(_absolute(name, directory)))
+        from_files = read_requirements(path, earlier=from_files)
+        if indexes := from_files.get("index_url"):
+            keys.setdefault("index_url", indexes[-1])  # the profile's own, or else the last of the first file with any
+    _add_from_files(keys, from_files)
+
+
+def _add_from_files(keys: Tree, from_files: Values) -> None:
+    """A package under `pip` replaces the files' of that name."""
     own = set(map(pip_name, keys.get("pip", [])))
     if hashes := displaced_hashes(from_files.get("pip", []), keys.get("pip", [])):
         keys["pip_hashes"] = keys.get("pip_hashes", []) + hashes
@@ -79,22 +91,40 @@ def _with_requirements(keys: Tree, from_files: Values) -> Tree:
             keys["overruled_indexes"] = [url.saying(url.where) for url in others]
         elif key in SWITCHES:
             keys[key] = True
+        elif key == "pip":
+            keys[key] = keys.get(key, []) + [spec for spec in values if pip_name(spec) not in own]
         else:
-            keys[key] = keys.get(key, []) + [value for value in values if key != "pip" or pip_name(value) not in own]
-    return keys
+            keys[key] = keys.get(key, []) + values
 
 
-def _word(text: Text) -> Text:
+def _move_python_out_of_conda(keys: Tree) -> None:
+    """`conda: [python=3.8]` means `python: 3.8`."""
+    pythons = [spec for spec in keys.get("conda", []) if conda_name(spec) == "python"]
+    if not pythons:
+        return
+    first = pythons[0]
+    if "python" in keys:
+        raise InputError("python is given twice", where=first.where, fix="keep the `python` key only")
+    keys["conda"] = [spec for spec in keys["conda"] if spec not in pythons]
+    keys["python"] = first.saying(first.removeprefix("python").strip() or "3")
+
+
+def _lower_case(text: Text) -> Text:
     return text.saying(text.strip().lower())
 
 
-def _check(check: Tree) -> Tree:
-    return {key: _word(value) if key in ("op", "framework", "needs") else value for key, value in check.items()}
+def _with_lower_case_names(check: Tree) -> Tree:
+    return {key: _lower_case(value) if key in ("op", "framework", "needs") else value for key, value in check.items()}
 
 
-def _packages(keys: Tree, directory: Path) -> Tree:
+def _with_clean_packages(keys: Tree, directory: Path) -> Tree:
+    """`keys` with each package checked, and in one spelling."""
     keys = dict(keys)
-    for key in keys.keys() & {"apt", "conda", "pip", "constraints", "pip_hashes"}:
-        clean = clean_apt if key == "apt" else clean_conda if key == "conda" else lambda s: anchor_pip(s, directory)
-        keys[key] = [clean(spec) for spec in rejoin(keys[key])]
+    for key, specs in keys.items():
+        if key == "apt":
+            keys[key] = [clean_apt(spec) for spec in rejoin(specs)]
+        elif key == "conda":
+            keys[key] = [clean_conda(spec) for spec in rejoin(specs)]
+        elif key in ("pip", "constraints", "pip_hashes"):
+            keys[key] = [anchor_pip(spec, directory) for spec in rejoin(specs)]
     return keys

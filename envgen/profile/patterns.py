@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 
 from envgen.errors import InputError
-from envgen.profile.load import builtin_names
+from envgen.profile.load import SUFFIXES, builtin_names
 from envgen.text.sorting import natural_key
 
 
@@ -21,7 +21,7 @@ def expand_profiles(names: Iterable[str]) -> list[str]:
             found.append(name)
             continue
         matches = fnmatch.filter(builtin_names(), name.lower())
-        files = [path for path in glob.glob(os.path.expanduser(name)) if path.endswith((".yaml", ".yml"))]
+        files = [path for path in glob.glob(os.path.expanduser(name)) if path.endswith(SUFFIXES)]
         if not matches and not files:
             raise InputError(f"no profile matches {name!r}", fix="see `envgen list`, or give the paths of YAML files")
         # A file named like a built-in match would be built to the same tag.

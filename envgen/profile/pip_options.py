@@ -32,14 +32,22 @@ _ALIASES = {
     "--pypi-url": "--index-url",
 }
 # A value runs up to the next option, so that a path may hold spaces and backslashes without quotes.
-_OPTION = re.compile(r"""(--[\w-]+|-\S?)(?:\s*=)?((?:"[^"]*"|'[^']*'|(?!\s--?[A-Za-z]).)*)""")
+_OPTION = re.compile(
+    r"""
+    (--[\w-]+ | -\S?)                                # the name
+    (?:\s*=)?
+    ((?: "[^"]*" | '[^']*' | (?!\s--?[A-Za-z]). )*)  # the value
+    """,
+    re.VERBOSE,
+)
 
 
 def options_in(line: Text) -> list[tuple[str, Text]]:
     """Each option by its full name, with its value, which is empty for a switch."""
     options = []
     for written, rest in _OPTION.findall(line):
-        flag, value = _full_name(line.saying(written)), rest.strip().strip("\"'")
+        flag = _full_name(line.saying(written))
+        value = rest.strip().strip("\"'")
         if flag in _FOR_BUILDS:
             fix = "remove it; or put the package under `sources`, and build its wheel under `builds`"
             raise InputError(f"envgen cannot pass {flag} to a package's build", where=line.where, fix=fix)
@@ -66,6 +74,7 @@ def with_hashes_only(line: Text) -> Text:
 
 
 def _full_name(written: Text) -> str:
+    """The option that `written` is, is an alias of, or is the start of."""
     known = (*_SWITCHES, *_WITH_VALUE, *_FOR_BUILDS)
     if written in known or written in _ALIASES:
         return _ALIASES.get(written, str(written))

@@ -10,7 +10,8 @@ from envgen.errors import InputError
 from envgen.profile.document import Text
 from envgen.profile.requirement import pip_name, requirement
 
-ALL, NONE = ":all:", ":none:"
+ALL = ":all:"
+NONE = ":none:"
 OPPOSITE = {"no_binary": "only_binary", "only_binary": "no_binary"}
 
 
@@ -41,7 +42,11 @@ def required_format(name: str, no_binary: Collection[str], only_binary: Collecti
         return "wheel"
     if name in map(pip_name, no_binary):
         return "sdist"
-    return "wheel" if ALL in only_binary else "sdist" if ALL in no_binary else None
+    if ALL in only_binary:
+        return "wheel"
+    if ALL in no_binary:
+        return "sdist"
+    return None
 
 
 def displaced_hashes(old: Sequence[Text], new: Sequence[Text]) -> list[Text]:
@@ -64,7 +69,8 @@ def carried_over(parent: dict[Any, Any], child: dict[Any, Any]) -> dict[str, lis
     for key, opposite in OPPOSITE.items():
         if key in parent and opposite in child:
             changed[key] = _not_undone(parent[key], by=child[opposite])
-    restated, displaced = set(), []
+    restated: set[str] = set()
+    displaced: list[Text] = []
     for old, new in zip(_package_lists(parent), _package_lists(child), strict=True):
         restated |= {pip_name(spec) for spec in new if _hashes(spec)}
         displaced += displaced_hashes(old, new)
@@ -86,4 +92,8 @@ def _hashes(spec: str) -> tuple[str, ...]:
 
 
 def _not_undone(names: Sequence[Text], by: Sequence[Text]) -> list[Text]:
-    return [] if ALL in by else [name for name in names if pip_name(name) not in map(pip_name, by)]
+    """Those of `names` that the opposite list, `by`, does not take back."""
+    if ALL in by:
+        return []
+    undone = set(map(pip_name, by))
+    return [name for name in names if pip_name(name) not in undone]

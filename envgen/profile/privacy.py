@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,8 @@ HOST_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 """As in pip's requirements files."""
 
 _URL = re.compile(r"\b(?:https?|file|ssh|git)://\S+")
+_REST_OF_FILE_NAME = re.compile(r"[^/?#]*\.(whl|zip|tar|tgz|git)\b")
+_SHORTEST_TRACED = 4  # a shorter value is in many a URL by chance
 _INDEX_KEYS = ("pip_index", "index_url", "extra_index_urls", "find_links")
 _DOWNLOAD_KEYS = (*_INDEX_KEYS, "pip", "constraints", "archive", "git")
 _IN_THE_IMAGE = "take it out, and pass it when the container runs: `envgen run --env NAME`"
@@ -48,13 +50,9 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
     def hide(url: str) -> str:
         secrets.host_variables.update(name for name in HOST_VARIABLE.findall(url) if name in os.environ)
         private = HOST_VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), url)
-        shown = HOST_VARIABLE.sub(_stand_in, fill_harmless_variables(url))
-        for value in named.values():
-            shown = shown.replace(value, "hidden")
-        shown = credentials.public(shown)
-        if url in indexes:
-            shown = credentials.without_index_token(shown)
-        if credentials.without_login(secrets.urls.get(shown, private)) != credentials.without_login(private):
+        shown = _public_form(url, named.values(), is_index=url in indexes)
+        namesake = secrets.urls.get(shown, private)
+        if credentials.without_login(namesake) != credentials.without_login(private):
             shown += ("&" if "?" in shown else "?") + credentials.stand_in(private)  # the token may choose the file
         if shown != private:
             secrets.urls[shown] = private
@@ -70,7 +68,16 @@ def separate_secrets(tree: Tree, values: Mapping[str, str]) -> tuple[Tree, Secre
     return tree, secrets
 
 
+def _public_form(url: str, secret_values: Iterable[str], *, is_index: bool) -> str:
+    shown = HOST_VARIABLE.sub(_stand_in, fill_harmless_variables(url))
+    for value in secret_values:
+        shown = shown.replace(value, "hidden")
+    shown = credentials.public(shown)
+    return credentials.without_index_token(shown) if is_index else shown
+
+
 def map_urls(text: str, change: Callable[[str], str]) -> str:
+    """`text` with `change` applied to each URL in it."""
     return _URL.sub(lambda found: change(found[0]), text)
 
 
@@ -102,7 +109,7 @@ def fill_harmless_variables(text: str) -> str:
 
 
 def _may_be_secret(variable: re.Match[str]) -> bool:
-    """Whatever its name, a long value is one unless it is the URL's host or a part of its file's name."""
+    """Whether a `${NAME}` in a URL may be a credential: by its name, or as a long value outside host and file name."""
     before = re.split(r"\s", variable.string[: variable.start()])[-1]
     after = re.split(r"\s", variable.string[variable.end() :])[0]
     if "://" not in before:
@@ -110,20 +117,23 @@ def _may_be_secret(variable: re.Match[str]) -> bool:
     if credentials.is_secret_name(variable[1]):
         return True
     is_host = "/" not in before.partition("://")[2] and "@" not in after.partition("/")[0]
-    in_file_name = "?" not in before and re.match(r"[^/?#]*\.(whl|zip|tar|tgz|git)\b", after)
+    in_file_name = "?" not in before and _REST_OF_FILE_NAME.match(after)
     return len(os.environ.get(variable[1], "")) >= credentials.SHORTEST and not is_host and not in_file_name
 
 
 def _stand_in(variable: re.Match[str]) -> str:
-    if variable[1] not in os.environ:
-        return variable[0]
-    credentials.conceal(value := os.environ[variable[1]])
-    return variable[0] if credentials.is_secret_name(variable[1]) else credentials.stand_in(value)
+    """What a `${NAME}` that may be a credential becomes in the public form of a URL."""
+    written, name = variable[0], variable[1]
+    if name not in os.environ:
+        return written
+    value = os.environ[name]
+    credentials.conceal(value)
+    return written if credentials.is_secret_name(name) else credentials.stand_in(value)
 
 
 def _is_lost(value: str, private: str, shown: str) -> bool:
     """Whether a variable's value is in the part of a URL that is left out. A whole URL has a public form itself."""
-    return len(value) > 3 and "://" not in value and value in private and value not in shown
+    return len(value) >= _SHORTEST_TRACED and "://" not in value and value in private and value not in shown
 
 
 def _refuse_credentials(tree: Tree, secret_values: Mapping[str, str]) -> None:

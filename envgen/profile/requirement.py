@@ -16,19 +16,21 @@ from envgen.text.urls import file_name, is_url
 Origin = Literal["index", "url", "path", "git", "directory"]
 """Where a package comes from. `url` and `path` name one wheel or sdist; `git` and `directory`, a source tree."""
 
-_HASH = re.compile(r"\s+--hash[=\s]\s*(\S+)")
+_HASH_OPTION = re.compile(r"\s+--hash[=\s]\s*(\S+)")
 _URL_HASH = re.compile(r"#(?:.*&)?(md5|sha1|sha224|sha256|sha384|sha512)=([^&]*)")
 _EDITABLE = re.compile(r"(-e|--editable)\b")
 _REPOSITORY = re.compile(r"(^|@\s*|^-\S+\s+)(git|hg|svn|bzr)\+")
 _OWN_DIRECTORY = re.compile(r"\.\.?/?(\[.*)?$")
 _NAME_AND_EXTRAS = re.compile(r"[A-Za-z0-9._-]*\s*(\[[^]]*\])?")
-_DIRECT = re.compile(r"[^@;]+@ (.+?)(?: ; (.*))?")
-_EXACT = re.compile(r"===?([\w.!+-]+)(?=$|[,)])")
+_LOCATION_AND_MARKER = re.compile(r"[^@;]+@ (.+?)(?: ; (.*))?")
+_EXACT_VERSION = re.compile(r"===?([\w.!+-]+)(?=$|[,)])")
 _WHEEL = re.compile(r"([^-]+)-([^-]+)-.+\.whl")
 _SDIST = re.compile(r"(.+)-(\d[^-]*)\.(?:zip|tgz|tar\.(?:gz|bz2|xz))")
 
 
 class Requirement(Struct, frozen=True, kw_only=True):
+    """One line of `pip`, `constraints` or a requirements file, in its parts."""
+
     text: str
     """As the profile has it."""
     bare: str
@@ -74,7 +76,7 @@ class Requirement(Struct, frozen=True, kw_only=True):
         if self.file:
             distribution = distribution_of(self.file)
             return distribution[1] if distribution else None
-        exact = _EXACT.search(self.bounds)
+        exact = _EXACT_VERSION.search(self.bounds)
         return exact[1] if exact else None
 
     @property
@@ -108,7 +110,7 @@ class Requirement(Struct, frozen=True, kw_only=True):
 
 
 def requirement(spec: str) -> Requirement:
-    """`spec` is in the one spelling that `clean_pip` gives. Of any other, only `origin` and `hashes` are sure."""
+    """`spec` in its parts. Unless it is spelt as `clean_pip` gives it, only `origin` and `hashes` are sure."""
     return _parsed(str(spec))  # a plain string, so that the cache holds no file and line
 
 
@@ -118,11 +120,12 @@ def requirements(specs: Iterable[str]) -> list[Requirement]:
 
 @lru_cache(maxsize=16_384)
 def _parsed(text: str) -> Requirement:
-    bare = _HASH.sub("", text)
+    bare = _HASH_OPTION.sub("", text)
     start = _NAME_AND_EXTRAS.match(bare)
     assert start, "the pattern matches the empty text too"
-    if direct := _DIRECT.fullmatch(bare):
-        location, bounds, marker = direct[1], "", direct[2] or ""
+    if direct := _LOCATION_AND_MARKER.fullmatch(bare):
+        location, marker = direct.groups("")
+        bounds = ""
     else:
         location = None
         bounds, _, marker = bare[start.end() :].partition(";")
@@ -136,7 +139,7 @@ def _parsed(text: str) -> Requirement:
         bounds=bounds.strip().removeprefix("(").removesuffix(")"),
         location=location,
         marker=marker.strip(),
-        hashes=tuple(_HASH.findall(text)),
+        hashes=tuple(_HASH_OPTION.findall(text)),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from envgen.errors import InputError
@@ -20,7 +21,10 @@ from envgen.text.urls import is_url
 MAX_FILES = 100
 
 Prepare = Callable[[Text], Text | None]
+"""Changes a line before it is read, or drops it by giving None."""
+
 Values = dict[str, list[Text]]
+"""What requirements files say, by the key of a profile that says the same."""
 
 SWITCHES = ("no_index", "prereleases")
 """The keys that are true or false. Their values here are the lines that turn them on."""
@@ -59,10 +63,14 @@ def read_requirements(
     `earlier` is what other files gave, which this one adds to.
     """
     earlier = earlier or {}
+    # --no-binary and --only-binary undo what earlier files said, so those lists are carried on and not added to.
     found = {key: list(earlier[key]) for key in OPPOSITE if key in earlier}
-    _read(path, logical_lines(path) if lines is None else lines, "pip", found, (), set(), prepare)
+    _Reader(found, prepare).read(path, logical_lines(path) if lines is None else lines, "pip", chain=())
     _require_hashes(found)
-    return earlier | {key: new if key in OPPOSITE else earlier.get(key, []) + new for key, new in found.items()}
+    values = dict(earlier)
+    for key, new in found.items():
+        values[key] = new if key in OPPOSITE else earlier.get(key, []) + new
+    return values
 
 
 def anchor_pip(spec: Text, directory: Path) -> Text:
@@ -77,7 +85,8 @@ def anchor_pip(spec: Text, directory: Path) -> Text:
     if is_url(location):
         path = unquote(location.removeprefix("file://").partition("#")[0])
         spec = spec.saying(spec + "".join(f" --hash={value}" for value in requirement(spec).url_hashes))
-    return spec.saying(spec.replace(f"@ {location}", f"@ {os.path.abspath(directory / os.path.expanduser(path))}", 1))
+    absolute = os.path.abspath(directory / os.path.expanduser(path))
+    return spec.saying(spec.replace(f"@ {location}", f"@ {absolute}", 1))
 
 
 def _require_hashes(found: Values) -> None:
@@ -89,38 +98,43 @@ def _require_hashes(found: Values) -> None:
         found["require_hashes"] = list(dict.fromkeys(names))
 
 
-def _read(
-    path: Path,
-    lines: Iterable[Text],
-    key: str,
-    found: Values,
-    chain: tuple[Path, ...],
-    seen: set[object],
-    prepare: Prepare,
-) -> None:
-    chain = (*chain, path.resolve())
-    seen.add((chain[-1], key))
-    found.setdefault(INCLUDED, []).append(Text(os.path.abspath(path), str(path)))
-    for line in filter(None, map(prepare, lines)):
-        if not line.startswith("-"):
-            found.setdefault(key, []).append(anchor_pip(with_hashes_only(line), path.parent))
-            continue
-        for flag, value in options_in(line):
-            if flag not in _INCLUDES:
-                _obey(flag, value, path.parent, found)
+@dataclass
+class _Reader:
+    """Reads one requirements file, and those that it includes, into `found`."""
+
+    found: Values
+    prepare: Prepare
+    seen: set[tuple[Path, str]] = field(default_factory=set)
+
+    def read(self, path: Path, lines: Iterable[Text], key: str, chain: tuple[Path, ...]) -> None:
+        """Its requirements go under `key`. `chain` are the files that led to this one."""
+        chain = (*chain, path.resolve())
+        self.seen.add((path.resolve(), key))
+        self.found.setdefault(INCLUDED, []).append(Text(os.path.abspath(path), str(path)))
+        for line in filter(None, map(self.prepare, lines)):
+            if not line.startswith("-"):
+                self.found.setdefault(key, []).append(anchor_pip(with_hashes_only(line), path.parent))
                 continue
-            other, role = path.parent / value.replace("\\", "/"), key if key != "pip" else _INCLUDES[flag]
-            if not os.path.isfile(other):
-                raise InputError(f"there is no file {value}", where=line.where, fix="give a path from this file")
-            if other.resolve() in chain:
-                raise InputError(f"{value} includes itself", where=line.where, fix="remove this line")
-            if len(seen) >= MAX_FILES:
-                raise InputError(f"past the limit of {MAX_FILES} included files", where=line.where, fix="join some")
-            if (other.resolve(), role) not in seen:
-                _read(other, logical_lines(other), role, found, chain, seen, prepare)
+            for flag, value in options_in(line):
+                if flag in _INCLUDES:
+                    included_key = _INCLUDES[flag] if key == "pip" else key  # all below a -c is constraints
+                    self.include(value, path.parent, included_key, chain)
+                else:
+                    _apply_option(flag, value, path.parent, self.found)
+
+    def include(self, name: Text, directory: Path, key: str, chain: tuple[Path, ...]) -> None:
+        path = directory / name.replace("\\", "/")
+        if not os.path.isfile(path):
+            raise InputError(f"there is no file {name}", where=name.where, fix="give a path from this file")
+        if path.resolve() in chain:
+            raise InputError(f"{name} includes itself", where=name.where, fix="remove this line")
+        if len(self.seen) >= MAX_FILES:
+            raise InputError(f"past the limit of {MAX_FILES} included files", where=name.where, fix="join some")
+        if (path.resolve(), key) not in self.seen:
+            self.read(path, logical_lines(path), key, chain)
 
 
-def _obey(flag: str, value: Text, directory: Path, found: Values) -> None:
+def _apply_option(flag: str, value: Text, directory: Path, found: Values) -> None:
     """Put an option under the key that says the same, or refuse it."""
     if flag in _LOCATIONS:
         location = value if is_url(value) else os.path.abspath(directory / value)

@@ -1,22 +1,28 @@
-"""Holding a YAML tree to the records in model.py, with errors that name the line."""
+"""Holding a YAML tree to the records in keys.py, with errors that name the line."""
 
 from __future__ import annotations
 
-import math
 import types
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from msgspec import Struct
 
 from envgen.errors import InputError, did_you_mean
-from envgen.profile.document import Items, Keys, Node, Text, given_twice
+from envgen.profile.document import Items, Keys, Node, Text, given_twice, is_null
 from envgen.profile.keys import Variable
 
-TRUE, FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+TRUE = ("true", "yes", "on", "1")
+FALSE = ("false", "no", "off", "0")
+
+_NUMBER_LIMIT = 10_000_000
+_LONGEST_QUOTED = 60
 
 
 class Key(NamedTuple):
+    """One key of a record: its type, its line of help, and whether a profile must give it."""
+
     kind: Any
     help: str
     required: bool
@@ -34,7 +40,7 @@ def keys_of(record: type[Struct]) -> dict[str, Key]:
     return found
 
 
-def options(kind: Any) -> list[Any]:
+def union_members(kind: Any) -> list[Any]:
     """The members of a union, without None."""
     members = get_args(kind) if get_origin(kind) in (Union, types.UnionType) else [kind]
     return [member for member in members if member is not type(None)]
@@ -42,16 +48,17 @@ def options(kind: Any) -> list[Any]:
 
 def shape(node: Node, kind: Any, label: str) -> Any:
     """`node` as plain dicts and lists of Text, with keys in their proper spelling. One value may stand for a list."""
-    choices = options(kind)
+    choices = union_members(kind)
     kind = choices[-1] if isinstance(node, Items) else choices[0]
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is tuple:
-        items = node if isinstance(node, Items) else [] if _is_null(node) else [node]
-        return [shape(item, arguments[0], f"an entry of {label}") for item in items]
+        return [shape(item, arguments[0], f"an entry of {label}") for item in _items(node)]
     if origin is dict:
         return {key: shape(value, arguments[1], key) for key, value in _mapping(node, label).items()}
     if isinstance(kind, type) and issubclass(kind, Struct):
-        return {"default": node} if kind is Variable and isinstance(node, Text) else _record(node, kind, label)
+        if kind is Variable and isinstance(node, Text):
+            return {"default": node}
+        return _record(node, kind, label)
     if not isinstance(node, Text):
         found = "a list" if isinstance(node, Items) else "a mapping"
         fix = "give one value; put it in quotes if it holds brackets or ': '"
@@ -59,22 +66,26 @@ def shape(node: Node, kind: Any, label: str) -> Any:
     return node if kind is str else _scalar(node, kind, label)
 
 
-def _is_null(node: Node) -> bool:
-    return isinstance(node, Text) and node.plain and node.lower() in ("", "~", "null")
+def _items(node: Node) -> list[Node]:
+    if isinstance(node, Items):
+        return node
+    return [] if is_null(node) else [node]
 
 
 def _mapping(node: Node, label: str) -> dict[Text, Any]:
     if isinstance(node, Keys):
         return node
-    if _is_null(node):
+    if is_null(node):
         return {}
     fix = "write it as `key: value`, with a space after the colon"
-    found = "a list" if isinstance(node, Items) else f"the text {node[:60]!r}"
+    found = "a list" if isinstance(node, Items) else f"the text {node[:_LONGEST_QUOTED]!r}"
     raise InputError(f"{label} must be a mapping, not {found}", where=node.where, fix=fix)
 
 
 def _record(node: Node, record: type[Struct], label: str) -> dict[Text, Any]:
-    known, result, seen = keys_of(record), {}, dict[str, Text]()
+    known = keys_of(record)
+    result = {}
+    seen: dict[str, Text] = {}
     for key, value in _mapping(node, label).items():
         name = key.strip().lower().replace("-", "_")
         if name not in known:
@@ -83,7 +94,7 @@ def _record(node: Node, record: type[Struct], label: str) -> dict[Text, Any]:
         if name in seen:
             raise given_twice(seen[name], key)
         seen[name] = key
-        if not _is_null(value):
+        if not is_null(value):
             result[key.saying(name)] = shape(value, known[name].kind, name)
     for name, wanted in known.items():
         if wanted.required and name not in result:
@@ -92,6 +103,7 @@ def _record(node: Node, record: type[Struct], label: str) -> dict[Text, Any]:
 
 
 def _scalar(text: Text, kind: Any, label: str) -> object:
+    """`text` as a boolean, one of a Literal's words, or a number."""
     word = text.strip().lower()
     if kind is bool:
         if word in TRUE + FALSE:
@@ -102,10 +114,9 @@ def _scalar(text: Text, kind: Any, label: str) -> object:
             return word
         wanted = f"one of: {', '.join(get_args(kind))}"
     else:
-        try:
-            if 0 < (number := kind(word)) < 1e7 and math.isfinite(number):
+        with suppress(ValueError):
+            number = kind(word)
+            if 0 < number < _NUMBER_LIMIT:  # which NaN and infinity are not
                 return number
-        except ValueError:
-            pass
         wanted = "a number above 0, with no unit"
     raise InputError(f"{label} cannot be {text!r}", where=text.where, fix=f"give {wanted}")

@@ -13,8 +13,15 @@ from envgen.profile.requirement import Requirement, pip_name, requirement
 from envgen.text.urls import file_name
 
 _APT = re.compile(r"[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9.+:~*-]+)?")
-_CONDA = re.compile(r"(?:conda-forge::)?([A-Za-z0-9_][A-Za-z0-9_.-]*)\s*($|[\s=<>!~\[][^\n]*)")
-_PLAIN_PIP = re.compile(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*((==|>=|<=|<|>|!=)[0-9]+(\.[0-9]+)*)?")
+_CONDA = re.compile(
+    r"(?:conda-forge::)?"
+    r"([A-Za-z0-9_][A-Za-z0-9_.-]*)"  # the name
+    r"\s*($|[\s=<>!~\[][^\n]*)"  # any version and build
+)
+_PLAIN_PIP = re.compile(
+    r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*"  # the name
+    r"((==|>=|<=|<|>|!=)[0-9]+(\.[0-9]+)*)?"  # at most one bound
+)
 _PIP_FILE = re.compile(
     r"(?:(?P<name>[\w.-]+(?:\[[^]]*\])?)\s*@\s*)?"
     r"(?P<location>.+?\.(?:whl|zip|tar\.gz)(?:[#?]\S*)?)"
@@ -24,6 +31,8 @@ _SOURCE_FIX = "put the code under `sources`, and build its wheel under `builds`"
 
 
 class PackageFacts(Record, frozen=True, kw_only=True):
+    """data/packages.yaml, which explains the fields."""
+
     misleading: dict[str, str]
     local_versions: dict[str, dict[str, str]]
     conda_to_pypi: dict[str, str]
@@ -45,6 +54,7 @@ def publisher_index(wanted: Requirement) -> str | None:
 
 
 def conda_name(spec: str) -> str:
+    """The package that a conda specification names."""
     return re.split(r"[\s=<>!~\[]", spec.rpartition("::")[2], maxsplit=1)[0].lower()
 
 
@@ -74,6 +84,7 @@ def rejoin(specs: list[Text]) -> list[Text]:
 
 
 def clean_apt(spec: Text) -> Text:
+    """A Debian package, checked, as NAME or NAME=VERSION."""
     name, equals, version = (part.strip() for part in spec.replace("==", "=").partition("="))
     cleaned = f"{name.lower()}{equals}{version}"
     if not _APT.fullmatch(cleaned):
@@ -83,6 +94,7 @@ def clean_apt(spec: Text) -> Text:
 
 
 def clean_conda(spec: Text) -> Text:
+    """A conda package, checked, without its channel and with its name in lower case."""
     found = _CONDA.fullmatch(spec)
     if "::" in spec and not found:
         fix = "drop the channel if conda-forge has the package, or take it from pip"

@@ -21,12 +21,12 @@ from envgen.store.records import TRUSTED
 def grant_trust(profile: Profile, store: Store) -> None:
     """Allow what the profile asks for, until it or the list of those things changes."""
     if profile.strangers:
-        store.remember(TRUSTED, _content(profile), True)
+        store.remember(TRUSTED, _trust_key(profile), True)
 
 
 def require_trust(profile: Profile, store: Store, *, on_host: bool = False) -> None:
     """Refuse a stranger's profile that reaches outside its own files. With `on_host`, its checks would run here."""
-    if not profile.strangers or store.recall(TRUSTED, _content(profile)):
+    if not profile.strangers or store.recall(TRUSTED, _trust_key(profile)):
         return
     if needed := permissions_needed(profile, on_host=on_host):
         cause = "came from a bundle, and asks to:" + "".join(f"\n  {permission}" for permission in needed)
@@ -45,7 +45,8 @@ def permissions_needed(profile: Profile, *, on_host: bool = False) -> list[str]:
 
 def _uses_of_this_machine(profile: Profile) -> list[str]:
     """What a stranger's profile would get of this machine's. A git URL is a download, even that of a local one."""
-    own = [*BUILT_IN_FILES, *(Path(stranger).with_suffix(".files").resolve() for stranger in profile.strangers)]
+    bundled = [Path(stranger).with_suffix(".files").resolve() for stranger in profile.strangers]
+    own = [*BUILT_IN_FILES, *bundled]
     paths = dict.fromkeys([*host_paths(profile, find_links=True), *profile.included, *local_urls(profile)])
     outside = [path for path in paths if not any(map(Path(path).resolve().is_relative_to, own))]
     return [
@@ -56,7 +57,8 @@ def _uses_of_this_machine(profile: Profile) -> list[str]:
     ]
 
 
-def _content(profile: Profile) -> str:
+def _trust_key(profile: Profile) -> str:
+    """What --trust is remembered under: the profile's files, and what they ask for."""
     files = [(path, file_hash(Path(path))) for path in (*profile.strangers, *profile.included)]
     return value_hash(files, _uses_of_this_machine(profile))
 

@@ -9,13 +9,22 @@ from typing import Any
 
 from envgen.errors import InputError, did_you_mean
 from envgen.profile.document import MAX_BYTES, Text
-from envgen.profile.merge import Tree, inherited_hash
+from envgen.profile.merge import REVISION_KEYS, Tree, inherited_hash
 from envgen.profile.shape import FALSE, TRUE
 from envgen.text.urls import file_name, is_url
 
 SETTABLE_KEYS = ("python", "base", "as_of", "platform")
 
-_REFERENCE = re.compile(r"\$(\$?)\{\{\s*([^{}]*?)\s*\}\}|\$\$\{\{")
+_REFERENCE = re.compile(
+    r"""
+      \$ (\$?) \{\{ \s* ([^{}]*?) \s* \}\}  # ${{ name }}, or the same escaped by a second $
+    | \$\$ \{\{                             # an escape that is not closed
+    """,
+    re.VERBOSE,
+)
+_COMPARISON = re.compile(r"\s*([\w.-]+)\s*(!=|==?)\s*(.*?)\s*")
+_SCP_ADDRESS = re.compile(r"[\w.-]+@[\w.-]+:")
+_KEPT_WHEN_MOVED = ("into", "unpack", "redistributable", "supplied")
 _ARCHIVE = re.compile(r"\.(tar(\.\w+)?|tgz|tbz2?|txz|zip|run|exe|whl|sh|deb)$", re.IGNORECASE)
 
 
@@ -26,11 +35,12 @@ def variable_values(declared: Tree, overrides: Mapping[str, str]) -> dict[str, s
         value = overrides.get(name, variable.get("default", ""))
         if variable.get("path") and overrides.get(name):
             value = os.path.abspath(os.path.expanduser(value))
-        values[str(name)] = _chosen(name, variable, value, f"--set {name}" if name in overrides else name.where)
-    plain = dict(values)
+        where = f"--set {name}" if name in overrides else name.where
+        values[str(name)] = _chosen(name, variable, value, where)
+    unconditional = dict(values)
     for name, variable in declared.items():
         for condition, value in variable.get("when", {}).items():
-            if holds(condition, plain) and name not in overrides:
+            if holds(condition, unconditional) and name not in overrides:
                 values[name] = _chosen(name, variable, value, condition.where)
     return values
 
@@ -38,24 +48,28 @@ def variable_values(declared: Tree, overrides: Mapping[str, str]) -> dict[str, s
 def _chosen(name: str, variable: Tree, value: str, where: str) -> str:
     """`value` as the variable's `choices` spell it."""
     choices = variable.get("choices") or [value]
-    if not (matches := [choice for choice in choices if _same(choice, value)]):
+    matches = [choice for choice in choices if _same(choice, value)]
+    if not matches:
         raise InputError(f"{name} cannot be {value!r}", where=where, fix=f"use one of: {', '.join(choices)}")
     return str(matches[0])
 
 
 def _same(one: str, other: str) -> bool:
+    """Whether two values differ only in letter case, or in how they spell true or false."""
     words = {one.lower(), other.lower()}
     return len(words) == 1 or words <= set(TRUE) or words <= set(FALSE)
 
 
 def holds(condition: Text, values: Mapping[str, str]) -> bool:
-    """Whether every part of `a=1, b!=2` is true."""
+    """Whether every part of `a=1, b!=2` is true. A mistake is refused even after a part that is false."""
     verdicts = []
     for part in condition.split(","):
-        found = re.fullmatch(r"\s*([\w.-]+)\s*(!=|==?)\s*(.*?)\s*", part)
+        found = _COMPARISON.fullmatch(part)
         if not found:
             raise InputError(f"{condition!r} is not a condition", where=condition.where, fix="write NAME=VALUE")
-        verdicts.append(_same(_value(found[1], values, condition.where), found[3]) == (found[2] != "!="))
+        name, operator, expected = found.groups()
+        is_equal = _same(_value(name, values, condition.where), expected)
+        verdicts.append(not is_equal if operator == "!=" else is_equal)
     return all(verdicts)
 
 
@@ -67,11 +81,20 @@ def substitute(tree: Any, values: Mapping[str, str]) -> Any:
         return [substitute(item, values) for item in tree]
     if not isinstance(tree, Text) or "${{" not in tree:
         return tree
-    if tree.count("${{") * max(map(len, values.values()), default=0) > MAX_BYTES:
-        raise InputError(f"expands past the limit of {MAX_BYTES:,} characters", where=tree.where, fix="shorten it")
-    return tree.saying(
-        _REFERENCE.sub(lambda ref: ref[0][1:] if ref[1] != "" else _value(ref[2], values, tree.where), tree)
-    )
+    return _filled(tree, values)
+
+
+def _filled(text: Text, values: Mapping[str, str]) -> Text:
+    longest_value = max(map(len, values.values()), default=0)
+    if text.count("${{") * longest_value > MAX_BYTES:
+        raise InputError(f"expands past the limit of {MAX_BYTES:,} characters", where=text.where, fix="shorten it")
+
+    def replacement(reference: re.Match[str]) -> str:
+        if reference[0].startswith("$$"):
+            return reference[0].removeprefix("$")
+        return _value(reference[2], values, text.where)
+
+    return text.saying(_REFERENCE.sub(replacement, text))
 
 
 def _value(name: str, values: Mapping[str, str], where: str) -> str:
@@ -85,14 +108,15 @@ def apply_overrides(tree: Tree, overrides: Mapping[str, str], variables: Mapping
     """The merged profile with the --set values that are not variables: keys, `env.NAME` and sources."""
     tree = {**tree, "env": dict(tree.get("env", {})), "sources": dict(tree.get("sources", {}))}
     for name, value in overrides.items():
-        text = Text(value, f"--set {name}")
         if name in variables:
             continue
+        text = Text(value, f"--set {name}")
+        source = name.removeprefix("sources.")
         if name in SETTABLE_KEYS:
             tree[name] = text
         elif name.startswith("env."):
             tree["env"][text.saying(name.removeprefix("env."))] = text
-        elif (source := name.removeprefix("sources.")) in tree["sources"]:
+        elif source in tree["sources"]:
             tree["sources"][source] = _moved(tree["sources"][source], text)
         else:
             known = [*dict.fromkeys([*variables, *tree["sources"], *SETTABLE_KEYS]), "env.NAME"]
@@ -103,23 +127,36 @@ def apply_overrides(tree: Tree, overrides: Mapping[str, str], variables: Mapping
 
 def _moved(source: Tree, location: Text) -> Tree:
     """A source pointed elsewhere. A file must have the profile's hash, unless `#sha256=` states another."""
-    kept = {key: value for key, value in source.items() if key in ("into", "unpack", "redistributable", "supplied")}
-    kept |= inherited_hash(source)
-    url, _, fragment = location.removeprefix("git+").partition("#")
-    remote = is_url(url) or re.match(r"[\w.-]+@[\w.-]+:", url) is not None
-    if not remote:
-        path, _, sha256 = location.partition("#sha256=")
-        stated = {"sha256": location.saying(sha256)} if sha256 else {}
-        return kept | stated | {"path": location.saying(os.path.abspath(os.path.expanduser(path)))}
+    kept = {key: value for key, value in source.items() if key in _KEPT_WHEN_MOVED} | inherited_hash(source)
+    url, _, fragment = map(location.saying, location.removeprefix("git+").partition("#"))
+    if not is_url(url) and not _SCP_ADDRESS.match(url):
+        return kept | _path_keys(location)
     is_git = location.startswith("git+") or url.endswith(".git") or not is_url(url)
     if is_git or ("git" in source and not _ARCHIVE.search(file_name(url))):
-        same = {key: value for key, value in source.items() if key in ("tag", "branch", "commit")}
-        revision = {"commit" if re.fullmatch(r"[0-9a-f]{40}", fragment) else "tag": location.saying(fragment)}
-        submodules = source.get("submodules", True)
-        return kept | {"git": [location.saying(url)], "submodules": submodules} | (revision if fragment else same)
-    moved = kept | {"archive": [location.saying(url)]}
+        return kept | _git_keys(source, url, fragment)
+    return kept | _archive_keys(source, url, fragment)
+
+
+def _path_keys(location: Text) -> Tree:
+    path, _, sha256 = location.partition("#sha256=")
+    keys: Tree = {"sha256": location.saying(sha256)} if sha256 else {}
+    return keys | {"path": location.saying(os.path.abspath(os.path.expanduser(path)))}
+
+
+def _git_keys(source: Tree, url: Text, revision: Text) -> Tree:
+    """Without a `revision`, the source keeps its own."""
+    keys: Tree = {"git": [url], "submodules": source.get("submodules", True)}
+    if not revision:
+        return keys | {key: value for key, value in source.items() if key in REVISION_KEYS}
+    is_commit = re.fullmatch(r"[0-9a-f]{40}", revision)
+    return keys | {"commit" if is_commit else "tag": revision}
+
+
+def _archive_keys(source: Tree, url: Text, fragment: Text) -> Tree:
+    """A mirror's file of the same name keeps the source's hash."""
+    keys: Tree = {"archive": [url]}
     if fragment.startswith("sha256="):
-        moved["sha256"] = location.saying(fragment.removeprefix("sha256="))
+        keys["sha256"] = fragment.saying(fragment.removeprefix("sha256="))
     elif "sha256" in source and file_name(url) in map(file_name, source.get("archive", [])):
-        moved["sha256"] = source["sha256"]
-    return moved
+        keys["sha256"] = source["sha256"]
+    return keys

@@ -9,6 +9,9 @@ from envgen.profile.document import Text
 from envgen.profile.keys import Profile
 from envgen.profile.normalise import existing
 
+_ABSOLUTE_PATH = re.compile(
+    r'([A-Za-z]:)?[/\\][^\x00-\x1f"<>|?*:]*'
+)  # with none of the characters that Windows forbids
 _LINUX_ONLY = ("python", "apt", "conda", "pip", "constraints", "links")
 
 
@@ -32,6 +35,7 @@ def check_windows_profile(profile: Profile) -> None:
         for path in build.files:
             existing(Text(path, where))
     for copy in profile.copy:
-        existing(Text(copy.origin, where := profile.where("copy", copy.to)))
-        if not re.fullmatch(r'([A-Za-z]:)?[/\\][^\x00-\x1f"<>|?*:]*', copy.to):
+        where = profile.where("copy", copy.to)
+        existing(Text(copy.origin, where))
+        if not _ABSOLUTE_PATH.fullmatch(copy.to):
             raise InputError(f"{copy.to!r} is not an absolute Windows path", where=where, fix="start it with C:\\")
