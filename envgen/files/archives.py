@@ -25,6 +25,10 @@ EPOCH = 1_577_836_800  # 2020-01-01, the time of every file; zip files cannot ho
 MAX_UNPACKED = 64 * 10**9
 MAX_ENTRIES = 2_000_000
 
+_LONGEST_LINK = 4096  # PATH_MAX; a zip's member that is larger is no link, whatever its mode says
+_ZIP_ENCRYPTED = 0x1
+_DISTRUST = "do not trust this file; get it again from its publisher"
+
 TarEntry = tuple[tarfile.TarInfo, "IO[bytes] | None"]
 """A member of an archive, and its content if it is a regular file."""
 
@@ -41,13 +45,17 @@ class TarWriter:
     def add(self, info: tarfile.TarInfo, content: IO[bytes] | None = None) -> None:
         if info.name in self._seen:
             return
-        if (parent := posixpath.dirname(info.name)) not in self._seen:
+        parent = posixpath.dirname(info.name)
+        if parent not in self._seen:
             self.add(directory(parent))
         self._seen.add(info.name)
         clean = tarfile.TarInfo(info.name)
         clean.type = tarfile.REGTYPE if info.isreg() else info.type
-        clean.size, clean.linkname, clean.mtime = info.size if info.isreg() else 0, info.linkname, self.mtime
-        clean.mode, clean.uid, clean.gid = 0o777 if info.issym() else info.mode, info.uid, info.gid
+        clean.size = info.size if info.isreg() else 0
+        clean.mode = 0o777 if info.issym() else info.mode
+        clean.linkname = info.linkname
+        clean.mtime = self.mtime
+        clean.uid, clean.gid = info.uid, info.gid
         clean.devmajor, clean.devminor = info.devmajor, info.devminor
         clean.pax_headers = {key: value for key, value in sorted(info.pax_headers.items()) if ".capability" in key}
         self._tar.addfile(clean, content if info.isreg() else None)
@@ -58,7 +66,7 @@ class TarWriter:
             self.add(info, content)
 
     def add_bytes(self, name: str, content: bytes, mode: int = 0o644) -> None:
-        self.add(regular(name, len(content), mode), io.BytesIO(content))
+        self.add(*bytes_entry(name, content, mode))
 
     def close(self) -> None:
         self._tar.close()
@@ -74,8 +82,10 @@ def tar_bytes(entries: Iterable[TarEntry], existing: Iterable[str] = ()) -> byte
 
 
 def regular(name: str, size: int, mode: int = 0o644) -> tarfile.TarInfo:
+    """The header of a regular file."""
     info = tarfile.TarInfo(name)
-    info.size, info.mode = size, mode
+    info.size = size
+    info.mode = mode
     return info
 
 
@@ -84,15 +94,24 @@ def bytes_entry(name: str, content: bytes, mode: int = 0o644) -> TarEntry:
 
 
 def directory(name: str, mode: int = 0o755) -> tarfile.TarInfo:
+    """The header of a directory."""
     info = tarfile.TarInfo(name)
-    info.type, info.mode = tarfile.DIRTYPE, mode
+    info.type = tarfile.DIRTYPE
+    info.mode = mode
     return info
 
 
 def symlink(name: str, target: str) -> tarfile.TarInfo:
+    """The header of a symbolic link."""
     info = tarfile.TarInfo(name)
-    info.type, info.linkname = tarfile.SYMTYPE, target
+    info.type = tarfile.SYMTYPE
+    info.linkname = target
     return info
+
+
+def name_in_tar(name: str) -> str:
+    """A name from this machine's disk as text that a tar writes with the same bytes, whatever the locale."""
+    return os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
 def plain_mode(mode: int, is_directory: bool = False) -> int:
@@ -108,8 +127,7 @@ def path_entries(path: Path, name: str, *, skip: tuple[str, ...] = (), follow: b
     elif stat.S_ISDIR(status.st_mode):
         yield directory(name), None
         for child in sorted(set(os.listdir(path)) - {BYTECODE, *skip}, key=os.fsencode):
-            text = os.fsencode(child).decode("utf-8", "surrogateescape")  # whatever the locale
-            yield from path_entries(path / child, posixpath.join(name, text), skip=skip, follow=False)
+            yield from path_entries(path / child, posixpath.join(name, name_in_tar(child)), skip=skip, follow=False)
     elif stat.S_ISREG(status.st_mode):
         with path.open("rb") as stream:
             yield regular(name, status.st_size, plain_mode(status.st_mode)), stream
@@ -121,8 +139,11 @@ def moved(entries: Iterable[TarEntry], *, strip: str = "", under: str = "") -> I
     """`entries` without the top directory `strip`, and below `under`."""
 
     def move(name: str) -> str:
-        inside = "" if name == strip else name.removeprefix(f"{strip}/") if strip else name
-        return posixpath.join(under, inside).rstrip("/")
+        if name == strip:
+            name = ""
+        elif strip:
+            name = name.removeprefix(f"{strip}/")
+        return posixpath.join(under, name).rstrip("/")
 
     for info, content in entries:
         info.name = move(info.name)
@@ -135,12 +156,12 @@ def safe_name(name: str, label: object) -> str:
     """`name` as a clean relative path. Refuses one that would lead out of wherever it is unpacked."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if name.startswith("/") or ".." in parts or "\0" in name:
-        fix = "do not trust this file; get it again from its publisher"
-        raise InputError(f"holds the path {name!r}, which leads outside it", where=label, fix=fix)
+        raise InputError(f"holds the path {name!r}, which leads outside it", where=label, fix=_DISTRUST)
     return "/".join(parts)
 
 
 def check_size(size: int, count: int, label: object) -> None:
+    """Refuse an archive that unpacks to too many bytes or files. `label` names it."""
     if size > MAX_UNPACKED or count > MAX_ENTRIES:
         cause = f"unpacks past the limit of {MAX_UNPACKED // 10**9} GB or {MAX_ENTRIES:,} files"
         raise InputError(cause, where=label, fix="check that it is the right file")
@@ -158,7 +179,8 @@ def reading(label: object) -> Iterator[None]:
 
 def tar_entries(tar: tarfile.TarFile, label: object) -> Iterator[TarEntry]:
     """The entries of a tar, which must all stay inside it."""
-    size, links = 0, set[str]()
+    size = 0
+    links: set[str] = set()
     for count, info in enumerate(tar, 1):
         size += info.size
         check_size(size, count, label)
@@ -172,11 +194,12 @@ def tar_entries(tar: tarfile.TarFile, label: object) -> Iterator[TarEntry]:
 
 
 def _not_through(links: set[str], name: str, label: object) -> str:
-    parent = name
-    while links and (parent := posixpath.dirname(parent)):
+    """`name`, which must not lie below any of the archive's symbolic links."""
+    parent = posixpath.dirname(name) if links else ""
+    while parent:
         if parent in links:
-            fix = "do not trust this file; get it again from its publisher"
-            raise InputError(f"writes {name!r} through the link {parent!r}", where=label, fix=fix)
+            raise InputError(f"writes {name!r} through the link {parent!r}", where=label, fix=_DISTRUST)
+        parent = posixpath.dirname(parent)
     return name
 
 
@@ -197,12 +220,12 @@ def _zip_entries(path: Path, label: object) -> Iterator[TarEntry]:
         check_size(sum(member.file_size for member in members), len(members), label)
         for member in members:
             name = _not_through(links, safe_name(member.filename.replace("\\", "/"), label), label)
-            mode = member.external_attr >> 16
-            if member.flag_bits & 1:
+            mode = member.external_attr >> 16  # the upper half is the Unix mode
+            if member.flag_bits & _ZIP_ENCRYPTED:
                 raise InputError("is encrypted", where=label, fix="unpack it, and give the directory")
             if member.is_dir():
                 yield directory(name), None
-            elif stat.S_ISLNK(mode) and member.file_size < 4096:
+            elif stat.S_ISLNK(mode) and member.file_size < _LONGEST_LINK:
                 links.add(name)
                 yield symlink(name, archive.read(member).decode(errors="surrogateescape")), None
             else:
@@ -212,10 +235,17 @@ def _zip_entries(path: Path, label: object) -> Iterator[TarEntry]:
 
 def source_entries(path: Path, label: object, under: str) -> Iterator[TarEntry]:
     """An archive's files below `under`, owned by root and without the single top directory that most have."""
-    names = [(info.name, info.isdir()) for info, _ in archive_entries(path, label) if info.name]
-    tops = {name.partition("/")[0] for name, _ in names}
-    top = tops.pop() if len(tops) == 1 and all(is_directory or "/" in name for name, is_directory in names) else ""
-    for info, content in moved(archive_entries(path, label), strip=top, under=under):
+    for info, content in moved(archive_entries(path, label), strip=_top_directory(path, label), under=under):
         if info.isreg() or info.isdir() or info.issym() or info.islnk():
-            info.uid, info.gid, info.mode, info.pax_headers = 0, 0, plain_mode(info.mode, info.isdir()), {}
+            info.uid = info.gid = 0
+            info.mode = plain_mode(info.mode, info.isdir())
+            info.pax_headers = {}
             yield info, content
+
+
+def _top_directory(path: Path, label: object) -> str:
+    """The one directory that holds everything in an archive. Empty if there is none."""
+    members = [info for info, _ in archive_entries(path, label) if info.name]
+    tops = {info.name.partition("/")[0] for info in members}
+    has_file_at_top = any(not info.isdir() and "/" not in info.name for info in members)
+    return tops.pop() if len(tops) == 1 and not has_file_at_top else ""

@@ -10,7 +10,8 @@ import msgspec
 
 from envgen.tasks.stopping import checkpoint
 
-CHUNK = 1 << 20
+CHUNK = 2**20
+"""How many bytes are read or written at a time."""
 BYTECODE = "__pycache__"
 """Never read from a directory on the host: it comes and goes with whatever Python last ran there."""
 
@@ -20,8 +21,9 @@ def value_hash(*values: object) -> str:
     return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()
 
 
-def file_hash(path: Path) -> str:
-    digest = hashlib.sha256()
+def file_hash(path: Path, algorithm: str = "sha256") -> str:
+    """The hash of a file's bytes, in hexadecimal."""
+    digest = hashlib.new(algorithm)
     with path.open("rb") as stream:
         while chunk := stream.read(CHUNK):
             digest.update(chunk)

@@ -20,16 +20,19 @@ class ChunkReader(io.RawIOBase):
     """An iterator of bytes, as a file."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks, self._rest = iter(chunks), memoryview(b"")
+        self._chunks = filter(None, chunks)  # an empty one would read as the end
+        self._rest = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         checkpoint()
-        self._rest = self._rest or memoryview(next(filter(None, self._chunks), b""))
+        if not self._rest:
+            self._rest = memoryview(next(self._chunks, b""))
         count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        buffer[:count] = self._rest[:count]
+        self._rest = self._rest[count:]
         return count
 
 
@@ -50,8 +53,8 @@ def tar_stream(files: Mapping[str, Path | bytes], advance: Callable[[int], None]
                 yield chunk
                 sent += len(chunk)
                 advance(sent)
-        if padding := -size % tarfile.BLOCKSIZE:
-            yield bytes(padding)
+        if padding := _padding(size):
+            yield padding
     yield _END_OF_TAR
 
 
@@ -76,7 +79,12 @@ def _pieces(entries: Iterable[TarEntry]) -> Iterator[bytes]:
         yield info.tobuf(encoding="utf-8")
         if content:
             yield from _content(info, content)
-            yield bytes(-info.size % tarfile.BLOCKSIZE)
+            yield _padding(info.size)
+
+
+def _padding(size: int) -> bytes:
+    """The zeros that fill the last block of a file."""
+    return bytes(-size % tarfile.BLOCKSIZE)
 
 
 def _content(info: tarfile.TarInfo, content: IO[bytes]) -> Iterator[bytes]:

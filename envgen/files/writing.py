@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 from envgen.tasks.stopping import removing
 
+_LONGEST_STEM = 200  # leaves room for the rest of a temporary name, in the 255 that file systems allow
+
 
 @contextmanager
 def atomic_open(path: Path) -> Iterator[BinaryIO]:
@@ -20,7 +22,7 @@ def atomic_open(path: Path) -> Iterator[BinaryIO]:
             yield device
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:200]}.{os.urandom(4).hex()}.partial")
+    partial = target.with_name(f".{target.name[:_LONGEST_STEM]}.{os.urandom(4).hex()}.partial")
     try:
         with removing(lambda: partial.unlink() if partial.exists() else None):
             with partial.open("xb") as stream:

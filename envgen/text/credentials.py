@@ -15,14 +15,42 @@ MASK = "****"
 _LOGIN = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)[^/\s]*:[^/\s]*@")
 _LOGIN_WITH_SLASH = re.compile(r"(?<=://)[\w.%-]*:(?!\d+/)[^\s@]{1,200}@")
 # conda's /t/TOKEN, but not a forum's /t/TITLE/123. Further along a path, /t/ is more often an index by first letter.
-_FIRST_TOKEN = r"(://[^/\s]*)/t/(?!(?:[\w.-]+/)?\d+(?![\w.-]))(?:[\w.${}-]{5,}(?=/)|[\w${}-]{5,}(?![\w.${}-]))"
-_PATH_TOKEN = re.compile(rf"{_FIRST_TOKEN}|/t/(?=[\w.-]{{0,200}}\d)[\w.-]{{20,}}(?=/(?!\d+(?![\w.-])))")
-_QUERY = re.compile(r"""(://[^\s?#'"]{0,2000})\?([^\s#'"`<>]*[^\s#'"`<>.,:;)])""")
+_PATH_TOKEN = re.compile(
+    r"(://[^/\s]*)/t/"  # straight after the host:
+    r"(?!(?:[\w.-]+/)?\d+(?![\w.-]))"  # not a number, or a title and a number,
+    r"(?:[\w.${}-]{5,}(?=/)|[\w${}-]{5,}(?![\w.${}-]))"  # but a directory, or a last part with no suffix
+    r"|/t/"  # further along:
+    r"(?=[\w.-]{0,200}\d)[\w.-]{20,}"  # a long directory name with a digit,
+    r"(?=/(?!\d+(?![\w.-])))"  # and no number after it
+)
+_QUERY = re.compile(
+    r"""(://[^\s?#'"]{0,2000})\?"""  # the URL up to its query
+    r"""([^\s#'"`<>]*[^\s#'"`<>.,:;)])"""  # the query, without the punctuation of a sentence around it
+)
 _DIRECTORIES = re.compile(r"""(https?://[^/\s]{0,300}/)([^\s?#'"]{0,2000})(?=/)""")
-_BRANDED_TOKEN = re.compile(r"(gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|pypi-|cmVmdGtu)[\w.-]*[A-Za-z0-9]{16}[\w.-]*")
+_BRANDED_TOKEN = re.compile(
+    r"(gh[pousr]_|github_pat_|gl[a-z]{2,4}-|hf_|pypi-|cmVmdGtu)"  # GitHub, GitLab, Hugging Face, PyPI and Artifactory
+    r"[\w.-]*[A-Za-z0-9]{16}[\w.-]*"
+)
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{16,}")
-_ASSIGNMENT = re.compile(r"""(?<![\w.-])([A-Z][A-Z0-9_]{0,100})=["']?([\w+/=~@%:!#^*.-]+)(?![^\s"';&|)])""")
+_ASSIGNMENT = re.compile(
+    r"(?<![\w.-])([A-Z][A-Z0-9_]{0,100})="  # NAME=
+    r"""["']?([\w+/=~@%:!#^*.-]+)"""  # a literal value,
+    r"""(?![^\s"';&|)])"""  # up to the end of the shell's word
+)
+_AUTHORIZATION = re.compile(r"\bAuthorization: *(Bearer|Basic|token) [\w.~+/-]{8,}")
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
+_VARIABLE = re.compile(r"\$\{\{[^{}]*\}\}|\$\{?\w+\}?")  # ${{ name }}, ${NAME} or $NAME
+_CERTAIN_LOGIN = re.compile(
+    r"://[^/\s:]*:[^/\s]+@"  # a password
+    r"|https?://[^/\s:]+:?@"  # or a token in the place of the user's name
+)
+_LONG_KEY = re.compile(r"(?i)key=[\w-]{16,}")
+_PATH_START = re.compile(r"[/~]|\.\.?/")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=]{32,}")
+_LITERAL_VALUE = re.compile(r"((Bearer|Basic|token) )?[^\s<\[$`]\S*")  # one word, and no <placeholder> or $expansion
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[.-]")
+_LONGEST_RANDOM_STRETCH = 2.5  # on average
 
 _SECRET_NAME = re.compile(
     r"(token|secret|password|passwd|passphrase|credentials?|apikey)$"
@@ -42,7 +70,7 @@ _concealed: set[str] = set()
 
 def is_secret_name(name: str) -> bool:
     """Whether a variable's name says that it holds a credential: HF_TOKEN and apiKey do, and TOKENIZER does not."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).lower()
+    words = _WORD_BREAK.sub("_", name).lower()
     return _SECRET_NAME.search(words) is not None and not _TOKENIZER_WORD.search(words)
 
 
@@ -85,26 +113,26 @@ def holds_credential(text: str) -> bool:
     """Whether a URL in `text` certainly holds one. `$NAME`, which a shell fills in later, is none."""
     if "://" not in text:
         return False
-    text = re.sub(r"\$\{\{[^{}]*\}\}|\$\{?\w+\}?", "", text)
-    has_login = re.search(r"://[^/\s:]*:[^/\s]+@|https?://[^/\s:]+:?@", text) is not None
-    parameters = [part for found in _QUERY.finditer(text) for part in found[2].split("&")]
-    has_key = any(re.fullmatch(r"(?i)key=[\w-]{16,}", part) for part in parameters)
-    return has_login or has_key or _PATH_TOKEN.search(text) is not None or any(map(_is_secret_parameter, parameters))
+    text = _VARIABLE.sub("", text)
+    if _CERTAIN_LOGIN.search(text) or _PATH_TOKEN.search(text):
+        return True
+    parameters = [parameter for _, query in _QUERY.findall(text) for parameter in query.split("&")]
+    return any(_LONG_KEY.fullmatch(parameter) or _is_secret_parameter(parameter) for parameter in parameters)
 
 
 def is_secret_setting(name: str, value: str) -> bool:
     """Whether a variable holds one. EOS_TOKEN=endoftext and GOOGLE_APPLICATION_CREDENTIALS=/run/key.json do not."""
     if len(value) < SHORTEST or not is_secret_name(name) or re.match(r"\w+://", value):
         return False
-    if re.match(r"[/~]|\.\.?/", value):
-        return re.fullmatch(r"[A-Za-z0-9+/=]{32,}", value) is not None and value != value.lower()  # base64, not a path
-    return re.fullmatch(r"((Bearer|Basic|token) )?[^\s<\[$`]\S*", value) is not None
+    if _PATH_START.match(value):
+        return _BASE64.fullmatch(value) is not None and value != value.lower()  # base64 may start with a slash too
+    return _LITERAL_VALUE.fullmatch(value) is not None
 
 
 def sets_credential(text: str) -> bool:
     """Whether a command or a file of settings spells one out: `HF_TOKEN=hf_...`, or a `Bearer` header."""
     assigned = any(is_secret_setting(name, value) for name, value in _ASSIGNMENT.findall(text))
-    return assigned or re.search(r"\bAuthorization: *(Bearer|Basic|token) [\w.~+/-]{8,}", text) is not None
+    return assigned or _AUTHORIZATION.search(text) is not None
 
 
 def conceal(secret: str) -> None:
@@ -114,6 +142,7 @@ def conceal(secret: str) -> None:
 
 
 def holds_concealed(text: str) -> bool:
+    """Whether `text` holds anything that was given to `conceal`."""
     return any(secret in text for secret in _concealed.copy())
 
 
@@ -130,7 +159,13 @@ def redact(text: str) -> str:
 
 
 def _each_directory(text: str, change: Callable[[str], str]) -> str:
-    return _DIRECTORIES.sub(lambda found: found[1] + "/".join(map(change, found[2].split("/"))), text)
+    """`text` with `change` applied to the name of each directory in each URL."""
+
+    def changed(found: re.Match[str]) -> str:
+        host, directories = found.groups()
+        return host + "/".join(map(change, directories.split("/")))
+
+    return _DIRECTORIES.sub(changed, text)
 
 
 def _looks_like_token(name: str) -> bool:
@@ -143,16 +178,20 @@ def _is_random(word: str) -> bool:
     if word in (word.lower(), word.upper()):
         return False
     stretches = re.findall(r"[A-Z]+|[a-z]+|[0-9]+", word)
-    return len(word) / len(stretches) < 2.5
+    return len(word) / len(stretches) < _LONGEST_RANDOM_STRETCH
 
 
 def _each_query(text: str, change: Callable[[list[str]], list[str]]) -> str:
+    """`text` with `change` applied to the list of parameters of each URL."""
+
     def changed(found: re.Match[str]) -> str:
-        before = found[2].split("&")
-        if (after := change(before)) == before:
+        address, query = found.groups()
+        before = query.split("&")
+        after = change(before)
+        if after == before:
             return found[0]
         query = "&".join(filter(None, after))
-        return f"{found[1]}?{query}" if query else found[1]
+        return f"{address}?{query}" if query else address
 
     return _QUERY.sub(changed, text)
 
@@ -173,7 +212,7 @@ def _public_query(parameters: list[str]) -> list[str]:
 
 
 def _public_parameter(parameter: str) -> str:
-    """One that may say which file is meant, and may be a credential."""
+    """A parameter that may say which file is meant, and may be a credential: a long value becomes its stand-in."""
     name, equals, value = parameter.partition("=")
     if not equals or not value.strip("="):
         return stand_in(parameter) if len(name) >= SHORTEST and name not in _HARMLESS_PARAMETERS else parameter

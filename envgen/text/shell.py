@@ -36,11 +36,18 @@ ANY_SH = (
 """For `sh` commands on a system that may have an old bash, or none."""
 
 _STOPS_READING = re.compile(r"\b(yes|head|[efz]?grep|[gm]?awk|sed|read|cmp|dd)\b")
+_EXPORTS_OUTPUT = re.compile(r"export .*(\$\(|`)")
 _LEAVES_EARLY = re.compile(
-    rb"(?s)head\b|[efz]?grep\b.*\s(-[a-zA-Z]*[qml]|--(quiet|silent|max-count))|sed\b.*q\b|[gm]?awk\b.*\bexit\b"
+    rb"(?s)head\b"
+    rb"|[efz]?grep\b.*\s(-[a-zA-Z]*[qml]|--(quiet|silent|max-count))"
+    rb"|sed\b.*q\b"
+    rb"|[gm]?awk\b.*\bexit\b"
 )
 _READ_THE_REST = b"trap 'timeout 10 head -c 16000000 > /dev/null 2>&1 || :' EXIT"
-_TEST_BRACKET = re.compile(rb"(?<![^\s;&|(!])\[(?=\s)|(?<=\s)\](?![^\s;&|)])")
+_TEST_BRACKET = re.compile(
+    rb"(?<![^\s;&|(!])\[(?=\s)"  # a [ that is a word by itself
+    rb"|(?<=\s)\](?![^\s;&|)])"  # or such a ]
+)
 _LINE_END = re.compile(rb"(?<!\\)\n")
 _CONDITION = re.compile(rb"(\[\[?|test|command -v)\s|\(\(")
 _JUMP = re.compile(rb"(break|continue|return|exit)\b")
@@ -59,6 +66,8 @@ Insertion = tuple[int, bytes]
 
 
 class _Wrapping(NamedTuple):
+    """What to put before and after one command."""
+
     opening: Insertion
     closing: Insertion
 
@@ -75,7 +84,7 @@ def strict(commands: str, *, check: bool = False) -> str:
     """
     cut_off = "|" in commands and _STOPS_READING.search(commands)
     goes_on = re.search("&&|!", commands) and re.search("[;\n]", commands.strip())
-    if not cut_off and not goes_on and not re.search(r"export .*(\$\(|`)", commands):
+    if not cut_off and not goes_on and not _EXPORTS_OUTPUT.search(commands):
         return commands
     text = commands.encode()
     nodes = list(_understood_nodes(_parse(text), text))
@@ -83,10 +92,9 @@ def strict(commands: str, *, check: bool = False) -> str:
     insertions = [wrapping.opening for wrapping in wrappings]
     insertions += _split_exports(nodes)
     insertions += [wrapping.closing for wrapping in reversed(wrappings)]
-    functions = {node.child_by_field_name("name") for node in nodes if node.type == "function_definition"}
-    names = {name.text for name in functions if name}
+    functions = _function_names(nodes)
     for statement in _statements(nodes):
-        insertions += _status_tests(statement, text, names, check=check)
+        insertions += _status_tests(statement, text, functions, check=check)
     insertions.sort(key=lambda insertion: insertion[0])  # two at one offset stay in the order above
     for offset, addition in reversed(insertions):
         text = text[:offset] + addition + text[offset:]
@@ -94,7 +102,7 @@ def strict(commands: str, *, check: bool = False) -> str:
 
 
 def _parse(text: bytes) -> Node:
-    """Where the grammar would misread `text`, it is shown something plainer of the same length."""
+    """The syntax tree of `text`. Where the grammar would misread it, it is shown something plainer, as long."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
@@ -109,15 +117,23 @@ def _parse(text: bytes) -> Node:
 
 
 def _nodes(root: Node) -> Iterator[Node]:
+    """`root` and every node below it."""
     pending = [root]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         pending += node.children
+
+
+def _function_names(nodes: list[Node]) -> set[bytes | None]:
+    names = (node.child_by_field_name("name") for node in nodes if node.type == "function_definition")
+    return {name.text for name in names if name}
 
 
 def _parts(statement: Node) -> list[Node]:
     """The commands, operators and redirections that a statement is joined from, in order."""
-    parts, pending = [], [statement]
+    parts = []
+    pending = [statement]
     while pending:
         node = pending.pop()
         if node.type in _JOINERS:
@@ -128,7 +144,10 @@ def _parts(statement: Node) -> list[Node]:
 
 
 def _understood_nodes(root: Node, text: bytes) -> Iterator[Node]:
-    """Those without a syntax error. After one that may involve a quote or a here-document, text may look like code."""
+    """The nodes without a syntax error, up to an error that may involve a quote or a here-document.
+
+    After such an error, text may look like code.
+    """
     errors = [node for node in _nodes(root) if node.is_error or node.is_missing]
     unclear = [node.start_byte for node in errors if b"<<" in text or re.search(rb"[\"'`]", node.text or b"")]
     end = min(unclear, default=len(text))
@@ -149,7 +168,7 @@ def _statements(nodes: list[Node]) -> Iterator[Node]:
 
 
 def _status_tests(statement: Node, text: bytes, functions: set[bytes | None], *, check: bool) -> Iterator[Insertion]:
-    """`(exit $?)` keeps the status of what is before it, and makes that the end of a chain, where `-e` applies."""
+    """Where a chain needs `(exit $?)`, which repeats the status before it at the end of a chain, where `-e` applies."""
     parts = _parts(statement)
     kinds = [part.type for part in parts]
     last_command = next((part for part in reversed(parts) if part.type == "command"), statement)
@@ -170,7 +189,7 @@ def _status_tests(statement: Node, text: bytes, functions: set[bytes | None], *,
 
 
 def _ends_a_piped_loop(statement: Node) -> bool:
-    """Its status would then be that of the pipe."""
+    """Whether it is the last statement of a loop in a pipe, so that its status would be that of the pipe."""
     body = statement.parent
     if not body or body.type != "do_group" or statement.next_named_sibling:
         return False
@@ -196,6 +215,7 @@ def _holds_commands(part: Node, functions: set[bytes | None]) -> bool:
 
 
 def _split_exports(nodes: list[Node]) -> Iterator[Insertion]:
+    """What turns `export x=$(a)` into `{ export x; x=$(a); }`."""
     for node in nodes:
         if [child.type for child in node.children] == ["export", "variable_assignment"]:
             assignment = node.children[1]
@@ -205,21 +225,28 @@ def _split_exports(nodes: list[Node]) -> Iterator[Insertion]:
                 yield node.end_byte, b"; }"
 
 
+def _pipe_signs(nodes: list[Node]) -> list[Node]:
+    """Each `|` or `|&` that joins two commands, and not two patterns of a `case`."""
+    return [node for node in nodes if node.type in ("|", "|&") and node.parent and node.parent.type == "pipeline"]
+
+
 def _forgiven_writers(nodes: list[Node]) -> Iterator[_Wrapping]:
-    """141 is the status of a program that SIGPIPE has ended."""
-    for bar in (node for node in nodes if node.type in ("|", "|&")):
-        if not (bar.parent and bar.parent.type == "pipeline" and bar.prev_sibling and not bar.prev_sibling.has_error):
+    """What lets each command that writes to a pipe end with 141, the status that SIGPIPE gives."""
+    for sign in _pipe_signs(nodes):
+        before = sign.prev_sibling
+        if not before or before.has_error:
             continue
-        parts = _parts(bar.prev_sibling)
+        parts = _parts(before)
         writer = next((part for part in reversed(parts) if part.type != "file_redirect"), None)
         if writer and writer.type == "command":
             yield _Wrapping((writer.start_byte, b"{ "), (parts[-1].end_byte, b" || [ $? = 141 ]; }"))
 
 
 def _patient_readers(nodes: list[Node]) -> Iterator[_Wrapping]:
-    for bar in (node for node in nodes if node.type in ("|", "|&")):
-        after = bar.next_named_sibling
-        if not (bar.parent and bar.parent.type == "pipeline" and after and not after.has_error):
+    """What makes each command that leaves a pipe early, such as `head`, read the rest of it."""
+    for sign in _pipe_signs(nodes):
+        after = sign.next_named_sibling
+        if not after or after.has_error:
             continue
         reader = _parts(after)[0]
         if reader.type == "command" and _LEAVES_EARLY.match(reader.text or b""):

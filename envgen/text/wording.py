@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+_LONGEST_QUOTED_LINE = 300
+
 
 def first_few(items: Sequence[object], most: int, separator: str = ", ") -> str:
     """Such as `a, b and 3 more`."""
@@ -18,7 +20,7 @@ def counted(number: int, noun: str) -> str:
 
 def quoted_lines(lines: Iterable[str]) -> str:
     """What a program printed, to go below the first line of an error."""
-    return "".join(f"\n  | {line[:300]}" for line in lines)
+    return "".join(f"\n  | {line[:_LONGEST_QUOTED_LINE]}" for line in lines)
 
 
 def short_id(image: str) -> str:
