@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from envgen.errors import InputError, did_you_mean
-from envgen.profile.document import Items, Keys, Node, Text, given_twice, read_document
-from envgen.profile.requirement import pip_name
+from envgen.profile.document import Items, Keys, Node, Text, given_twice, is_null, read_document
 from envgen.profile.requirements_file import logical_lines
-from envgen.profile.specs import clean_conda, conda_name, pypi_name, rejoin
-from envgen.project.draft import Draft, among, conversion, reason_to_drop
+from envgen.profile.specs import rejoin
+from envgen.project.conda_packages import EXPORTED, add_conda, is_conda_forge
+from envgen.project.draft import Draft
 from envgen.project.pip_file import add_requirements
 from envgen.text.credentials import public
 
-EXPORTED = re.compile(r"([\w.-]+)(?:==?|\s+)([\w.*+!]+)(?:=|\s+)([\w.*+]+)")
-"""NAME=VERSION=BUILD."""
-
 _KEYS = ("name", "prefix", "channels", "dependencies", "variables")
-_SECRET = re.compile(r"(?i)token|secret|passw|credential|(^|_)(auth|pass|pwd|pat|dsn|webhook)($|_)|key($|_)")
+# Wider than the test that refuses a profile: here a wrong guess only leaves a variable out, with a note.
+_SECRET_NAME = re.compile(
+    r"(?i)token|secret|passw|credential"
+    r"|(^|_)(auth|pass|pwd|pat|dsn|webhook)($|_)"
+    r"|key($|_)"
+)
+_SECRET_VALUE = re.compile(r"://\S*(\?|/t/)|(?i:password=)")  # a URL's query or conda token, or a connection string
 
 
 def is_environment(path: Path, text: str) -> bool:
+    """Whether it is an environment.yml, by its suffix or by its `dependencies`."""
     has_dependencies = re.search(r"""(?im)^[\s{"']*dependencies["']?\s*:""", text)
     return path.suffix.lower() in (".yaml", ".yml") or has_dependencies is not None
 
@@ -37,21 +40,30 @@ def is_package_list(path: Path, text: str) -> bool:
 
 
 def add_package_list(draft: Draft, path: Path) -> None:
+    """Add what `conda list --export` wrote, in which pip's packages have the build pypi_0."""
     lines = list(logical_lines(path))
     if lines[0].upper() == "@EXPLICIT":
         fix = "use `conda env export`, whose names and versions carry over to conda-forge"
         raise InputError("this is a list of one platform's conda files", where=lines[0].where, fix=fix)
     from_pip = [line for line in lines if line.endswith("=pypi_0")]
-    add_requirements(draft, path, [line.saying("==".join(line.split("=")[:2])) for line in from_pip])
+    add_requirements(draft, path, map(_as_requirement, from_pip))
     add_conda(draft, [line for line in lines if line not in from_pip], from_forge=False, export=True)
 
 
+def _as_requirement(line: Text) -> Text:
+    """NAME=VERSION=pypi_0 as pip writes it."""
+    name, version = line.split("=")[:2]
+    return line.saying(f"{name}=={version}")
+
+
 def add_environment(draft: Draft, path: Path) -> None:
+    """Add everything in an environment.yml."""
     keys = _top_keys(draft, read_document(path))
-    if isinstance(prefix := keys.get("prefix"), Text) and prefix:
+    prefix = keys.get("prefix")
+    if isinstance(prefix, Text) and prefix:
         draft.note(prefix, "left out: the image has its own", "prefix")
     channels = [_text(channel, "a channel") for channel in _list(keys.get("channels"), "channels")]
-    others = [channel for channel in channels if not _is_conda_forge(channel) and channel != "nodefaults"]
+    others = [channel for channel in channels if not is_conda_forge(channel) and channel != "nodefaults"]
     for channel in others:
         draft.note(channel, "left out: packages come from conda-forge alone", f"channel {channel}")
     conda: list[Text] = []
@@ -64,49 +76,8 @@ def add_environment(draft: Draft, path: Path) -> None:
     _add_variables(draft, keys.get("variables"))
 
 
-def add_conda(draft: Draft, specs: Iterable[Text], *, from_forge: bool, export: bool) -> None:
-    """Call this after pip's packages are in, since pip's copy of a package replaces conda's."""
-    specs = [_without_channel(draft, spec) for spec in specs]
-    builds = [spec for spec in specs if EXPORTED.fullmatch(spec)]
-    if builds:
-        lost = "left out: they name one channel's builds for one platform; the lock records this profile's own"
-        draft.note(builds[0], lost, f"build strings ({len(builds)})")
-    # An export pins everything. One made with --from-history lists only what its author asked for.
-    complete = len(builds) * 2 > len(specs) or (export and all("=" in spec for spec in specs))
-    from_pip = set(map(pip_name, draft.pip.get("pip", [])))
-    for spec in specs:
-        name, table = conda_name(spec), conversion()
-        build = EXPORTED.fullmatch(spec)
-        plain = clean_conda(spec.saying(f"{build[1]}={build[2]}") if build else spec)
-        if name == "python":
-            if draft.python:
-                raise given_twice(draft.python.saying(name), spec.saying(name))
-            draft.python = spec.saying(re.sub(r"^==?\s*", "", plain[len(name) :].strip()) or "3")
-        elif name in table.from_pypi and not from_forge and table.from_pypi[name] not in from_pip:
-            move_to_pip(draft, plain, table.from_pypi[name])
-        elif why := reason_to_drop(name, table.conda):
-            if name != "pip":
-                draft.note(plain, why)
-        elif complete and among(name, table.runtime):
-            draft.note(plain, "left out: conda-forge's packages bring their own")
-        elif pypi_name(name) in from_pip:
-            draft.note(plain, "left out: the pip list has it too, and pip's copy is the one in use")
-        elif plain not in draft.conda:
-            draft.conda.append(plain)
-
-
-def move_to_pip(draft: Draft, spec: Text, name: str) -> None:
-    """conda's `=1.5` means any 1.5.x."""
-    bounds = re.sub(r"\s+", "", spec[len(conda_name(spec)) :])
-    if loose := re.fullmatch(r"=?(\d+(?:\.\d+)*)(\.?\*)?", bounds):
-        bounds = f"=={loose[1]}" + (".*" if loose[2] or loose[1].count(".") < 2 else "")
-    elif not re.fullmatch(r"((==|!=|[<>]=?|~=)\d[\w.]*,?)*", bounds):
-        bounds = ""
-    draft.pip.setdefault("pip", []).append(spec.saying(name + bounds))
-    draft.note(spec, f"taken from PyPI instead, as {name}{bounds}")
-
-
 def _top_keys(draft: Draft, document: Node) -> dict[str, Node]:
+    """The keys that conda reads, by their names in lower case."""
     if not isinstance(document, Keys):
         cause = "the file is empty" if document == "" else "this is not an environment.yml, which is a mapping"
         raise InputError(cause, where=document.where, fix="list the packages under `dependencies:`")
@@ -132,7 +103,7 @@ def _top_keys(draft: Draft, document: Node) -> dict[str, Node]:
 
 
 def _list(node: Node | None, label: str) -> list[Node]:
-    if node is None or (isinstance(node, Text) and node.plain and node.lower() in ("", "~", "null")):
+    if node is None or is_null(node):
         return []
     if not isinstance(node, Items):
         raise InputError(f"{label} must be a list", where=node.where, fix="start each entry with a dash and a space")
@@ -148,6 +119,7 @@ def _text(node: Node, label: str) -> Text:
 
 
 def _add_entry(draft: Draft, entry: Node, conda: list[Text], pip: list[Text]) -> None:
+    """Put one entry of `dependencies` into `conda` or `pip`."""
     if not isinstance(entry, Keys):
         conda.append(_text(entry, "a dependency"))
         return
@@ -163,17 +135,6 @@ def _add_entry(draft: Draft, entry: Node, conda: list[Text], pip: list[Text]) ->
             raise InputError(f"{key!r} is followed by a colon", where=key.where, fix=fix)
 
 
-def _is_conda_forge(channel: str) -> bool:
-    return re.search(r"(^|/)conda-forge(/(linux-\w+|noarch))?/?$", channel.lower()) is not None
-
-
-def _without_channel(draft: Draft, spec: Text) -> Text:
-    channel, _, rest = spec.rpartition("::")
-    if channel and not _is_conda_forge(channel):
-        draft.note(spec, "kept without its channel: packages come from conda-forge alone")
-    return spec.saying(rest)
-
-
 def _add_variables(draft: Draft, variables: Node | None) -> None:
     if variables is None or (isinstance(variables, Text) and not _list(variables, "variables")):
         return
@@ -182,8 +143,14 @@ def _add_variables(draft: Draft, variables: Node | None) -> None:
     for name, value in variables.items():
         if not isinstance(value, Text):
             raise InputError(f"{name} must be text", where=value.where, fix="put the value in quotes")
-        in_url = public(value) != value or re.search(r"://\S*(\?|/t/)|(?i:password=)", value)
-        if in_url or (_SECRET.search(name) and value.lower() not in ("0", "1", "true", "false")):
+        if _may_be_secret(name, value):
             draft.note(name, "left out: it may be a secret; pass it with `envgen run --env NAME`")
         else:
             draft.env[name] = value
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    if public(value) != value or _SECRET_VALUE.search(value):
+        return True
+    is_switch = value.lower() in ("0", "1", "true", "false")
+    return _SECRET_NAME.search(name) is not None and not is_switch

@@ -17,10 +17,14 @@ from envgen.profile.document import Text
 from envgen.profile.keys import Profile
 from envgen.profile.requirement import requirements
 from envgen.profile.specs import publisher_index
-from envgen.text.credentials import redact
+from envgen.text.credentials import MASK, redact
+
+_URL_WITH_QUERY = re.compile(r"(://\S*?)\?\S+")
 
 
 class Conversion(Struct, frozen=True, forbid_unknown_fields=True):
+    """data/conversion.yaml, which explains the fields."""
+
     conda: dict[str, tuple[str, ...]]
     runtime: tuple[str, ...]
     pip: dict[str, tuple[str, ...]]
@@ -31,6 +35,8 @@ class Conversion(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Note(Struct, frozen=True):
+    """Something in the project's file that was changed or left out: its `file:line`, its text, and the reason."""
+
     where: str
     what: str
     why: str
@@ -38,6 +44,8 @@ class Note(Struct, frozen=True):
 
 @dataclass
 class Draft:
+    """The packages and variables that a new profile will have, and notes on what it will not."""
+
     python: Text | None = None
     conda: list[Text] = field(default_factory=list)
     pip: dict[str, list[Text]] = field(default_factory=dict)
@@ -72,11 +80,16 @@ class Draft:
         """The publisher's index for each build such as +cu118, unless the file says where to look."""
         if any(self.pip.get(key) for key in ("index_url", "extra_index_urls", "find_links", "no_index")):
             return {}
-        return {one.name: url for one in requirements(self.pip.get("pip", [])) if (url := publisher_index(one))}
+        indexes = {}
+        for wanted in requirements(self.pip.get("pip", [])):
+            if url := publisher_index(wanted):
+                indexes[wanted.name] = url
+        return indexes
 
     def note(self, source: Text, why: str, what: str | None = None) -> None:
         """Record a loss. URLs lose their logins and queries, since notes are printed and written."""
-        shown = re.sub(r"(://\S*?)\?\S+", r"\1?****", redact(str(source) if what is None else what))
+        text = str(source) if what is None else what
+        shown = _URL_WITH_QUERY.sub(rf"\1?{MASK}", redact(text))
         self.notes.append(Note(source.where, shown, why))
 
 
@@ -85,9 +98,13 @@ def conversion() -> Conversion:
     return load_table("conversion", Conversion)
 
 
-def among(name: str, patterns: Iterable[str]) -> bool:
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def reason_to_drop(name: str, reasons: Mapping[str, tuple[str, ...]]) -> str | None:
-    return next((f"left out: {why}" for why, patterns in reasons.items() if among(name, patterns)), None)
+    """The note for a package that the table leaves out. `reasons` has the patterns of names for each reason."""
+    for reason, patterns in reasons.items():
+        if matches_any(name, patterns):
+            return f"left out: {reason}"
+    return None

@@ -14,10 +14,12 @@ from envgen.errors import InputError, did_you_mean
 from envgen.fetch.fetcher import Fetcher
 from envgen.profile.document import Text
 from envgen.profile.specs import conda_name, python_spec
-from envgen.project.conda_file import move_to_pip
+from envgen.project.conda_packages import move_to_pip
 from envgen.project.draft import Draft, conversion
 from envgen.resolve.conda import Repodata, builds_of, open_repodata, virtual_packages
 from envgen.tasks.stopping import checkpoint
+
+_PATCH_VERSION = re.compile(r"[\w.-]+(?:\s*==?\s*|\s+)(?P<minor>\d+\.\d+)\.[\w.]+")
 
 
 def fit_to_conda_forge(draft: Draft, fetcher: Fetcher) -> None:
@@ -27,48 +29,61 @@ def fit_to_conda_forge(draft: Draft, fetcher: Fetcher) -> None:
 
 
 class _Fitting:
+    """Takes a draft's packages in, a few at a time, for as long as they solve together."""
+
     def __init__(self, draft: Draft, repodata: Repodata) -> None:
-        self.draft, self.repodata = draft, repodata
+        self.draft = draft
+        self.repodata = repodata
         self.builds: dict[str, list[rattler.RepoDataRecord]] = {}
         self.chosen: dict[str, str] = {"pip": "pip"}
         """By name, specifications that are known to solve together."""
 
     def run(self) -> None:
-        draft = self.draft
         self.fit_python()
-        if any(conda_name(spec) in conversion().from_pypi and not self.matching(spec) for spec in draft.conda):
-            # Together, since each is built for one release of another.
-            for spec in [spec for spec in draft.conda if conda_name(spec) in conversion().from_pypi]:
-                draft.conda.remove(spec)
-                move_to_pip(draft, spec, conversion().from_pypi[conda_name(spec)])
-        offered = {spec: self.nearest(spec) for spec in draft.conda}
-        wanted = {spec: near for spec, near in offered.items() if near}
+        self.move_frameworks_to_pip()
+        offered = {spec: self.nearest(spec) for spec in self.draft.conda}
+        wanted = {spec: nearest for spec, nearest in offered.items() if nearest}
         if not self.accept(list(wanted.values())):
             # First every package at any version, and then the versions, so that no pin costs a package.
             order = self.by_importance(list(wanted))
-            self.divide(order, conda_name, lambda spec: None)
+            self.accept_most(order, form=conda_name, on_refusal=lambda spec: None)
             order = [spec for spec in order if conda_name(spec) in self.chosen]
-            self.divide(order, wanted.__getitem__, lambda spec: self.accept(_looser(spec)[:1]))
-        for spec, near in offered.items():
-            self.report(spec, near)
-        kept = [spec for spec in wanted if conda_name(spec) in self.chosen]
-        draft.conda = list(dict.fromkeys(spec.saying(self.chosen[conda_name(spec)]) for spec in kept))
+            self.accept_most(order, form=wanted.__getitem__, on_refusal=lambda spec: self.accept(_looser(spec)[:1]))
+        for spec, nearest in offered.items():
+            self.report(spec, nearest)
+        kept = [spec.saying(self.chosen[conda_name(spec)]) for spec in wanted if conda_name(spec) in self.chosen]
+        self.draft.conda = list(dict.fromkeys(kept))
+
+    def move_frameworks_to_pip(self) -> None:
+        """If conda-forge lacks one of them, all go, since each is built for one release of another."""
+        from_pypi = conversion().from_pypi
+        frameworks = [spec for spec in self.draft.conda if conda_name(spec) in from_pypi]
+        if all(map(self.matching, frameworks)):
+            return
+        for spec in frameworks:
+            self.draft.conda.remove(spec)
+            move_to_pip(self.draft, spec, from_pypi[conda_name(spec)])
 
     def fit_python(self) -> None:
         python = self.draft.python or Text("3", "--python")
         spec = python.saying(python_spec(python))
-        if not (fitting := next((one for one in [spec, *_looser(spec)[:-1]] if self.accept([one])), None)):
+        candidates = [spec, *_looser(spec)[:-1]]  # another patch will do, but not any Python
+        fitting = next((candidate for candidate in candidates if self.accept([candidate])), None)
+        if not fitting:
             raise InputError(f"conda-forge has no Python {python}", where=python.where, fix="choose one with --python")
         if fitting != spec:
             self.draft.note(spec, f"loosened to {fitting}: conda-forge has no such version that can be installed")
             self.draft.python = python.saying(fitting.partition("=")[2])
 
     def matching(self, spec: str) -> list[rattler.RepoDataRecord]:
-        if (name := conda_name(spec)) not in self.builds:
+        """conda-forge's builds that meet `spec`."""
+        name = conda_name(spec)
+        if name not in self.builds:
             self.builds[name] = builds_of(self.repodata, name)
         return list(filter(_parsed(spec).matches, self.builds[name]))
 
     def nearest(self, spec: Text) -> str | None:
+        """`spec`, or the tightest looser form of it that conda-forge has a build for."""
         return next((one for one in [spec, *_looser(spec)] if self.matching(one)), None)
 
     def by_importance(self, specs: list[Text]) -> list[Text]:
@@ -94,17 +109,19 @@ class _Fitting:
         self.chosen = trial
         return True
 
-    def divide(self, specs: list[Text], form: Callable[[Text], str], refused: Callable[[Text], object]) -> None:
-        """Take in as many as fit, in order. Halving finds the few that do not with few solves."""
-        if not specs or self.accept([*map(form, specs)]):
+    def accept_most(self, specs: list[Text], form: Callable[[Text], str], on_refusal: Callable[[Text], object]) -> None:
+        """Take in as many as fit, in order, each as `form` gives it. Halving finds the rest with few solves."""
+        if not specs or self.accept([form(spec) for spec in specs]):
             return
         if len(specs) == 1:
-            refused(specs[0])
+            on_refusal(specs[0])
             return
-        self.divide(specs[: len(specs) // 2], form, refused)
-        self.divide(specs[len(specs) // 2 :], form, refused)
+        middle = len(specs) // 2
+        self.accept_most(specs[:middle], form, on_refusal)
+        self.accept_most(specs[middle:], form, on_refusal)
 
     def report(self, spec: Text, offered: str | None) -> None:
+        """Note what became of `spec`, unless it stays as it was. `offered` is from `nearest`."""
         name = conda_name(spec)
         if offered is None:
             hint = did_you_mean(name, [str(other) for one in self.repodata for other in one.package_names()])
@@ -118,9 +135,10 @@ class _Fitting:
 
 
 def _looser(spec: str) -> list[str]:
-    """The same minor version, if it names a patch; and then any version."""
-    series = re.fullmatch(r"[\w.-]+(?:\s*==?\s*|\s+)(\d+\.\d+)\.[\w.]+", spec)
-    return [*([f"{conda_name(spec)}={series[1]}"] if series else []), conda_name(spec)]
+    """Looser forms of `spec`: the same minor version, if it names a patch; and then any version."""
+    name = conda_name(spec)
+    found = _PATCH_VERSION.fullmatch(spec)
+    return [f"{name}={found['minor']}", name] if found else [name]
 
 
 def _parsed(spec: str) -> rattler.MatchSpec:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import line_at, read_text
 from envgen.profile.document import MAX_BYTES
 from envgen.project.conda_file import add_environment, add_package_list, is_environment, is_package_list
 from envgen.project.draft import Draft
@@ -24,6 +24,8 @@ _OTHER_TOOLS = re.compile(r"(?i)(pipfile(\.lock)?|setup\.(py|cfg)|.*\.toml|(poet
 
 
 class Importer(NamedTuple):
+    """One kind of dependency file: how to tell it, and how to add it to a draft."""
+
     recognises: Callable[[Path, str], bool]
     """Is given the file and its text. People name these files as they like, so the content counts where it can."""
     add: Callable[[Draft, Path], None]
@@ -38,14 +40,16 @@ IMPORTERS = (
 
 
 def read_draft(source: Path) -> Draft:
+    """What a dependency file of any known kind asks for."""
     text = read_text(source, limit=MAX_BYTES)
     if _OTHER_TOOLS.fullmatch(source.name):
         fix = "export it to a requirements.txt first, with the tool that reads it"
         raise InputError("is neither a requirements.txt nor an environment.yml", where=source, fix=fix)
     for pattern, flaw in _PASTED.items():
         if found := re.search(pattern, text):
-            line = text.count("\n", 0, found.start()) + 1
+            line = line_at(text, found.start())
             raise InputError(f"holds {flaw}", where=f"{source}:{line}", fix="remove that, or export the file again")
+    importer = next(importer for importer in IMPORTERS if importer.recognises(source, text))
     draft = Draft()
-    next(importer for importer in IMPORTERS if importer.recognises(source, text)).add(draft, source)
+    importer.add(draft, source)
     return draft

@@ -6,14 +6,14 @@ import json
 import os
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import yaml
 
 from envgen.data.frameworks import frameworks
 from envgen.files.reading import UNDECODED, escape_undecoded
-from envgen.profile.requirement import requirement, requirements
+from envgen.profile.requirement import requirements
 from envgen.profile.requirements_file import SWITCHES
 from envgen.profile.specs import conda_name, pypi_name
 from envgen.project.draft import Draft, Note, conversion
@@ -33,40 +33,51 @@ _MAY_BE_BARE = re.compile(
 
 
 def profile_text(draft: Draft, python: str, description: str, directory: Path) -> str:
-    """`directory` is where the profile goes, which local paths are made relative to."""
+    """The text of the new profile. `directory` is where it goes, which local paths are made relative to."""
 
     def relative(place: str) -> str:
         return place if is_url(place) else Path(os.path.relpath(place, directory)).as_posix()
 
-    def moved(spec: str) -> str:
-        return requirement(spec).relocated(relative)
+    def listed(key: str) -> Sequence[str]:
+        return draft.pip.get(key, [])
 
-    listed = draft.pip.get
-    names = [one.name for one in requirements(listed("pip", [])) if not one.marker]
-    names += [pypi_name(conda_name(spec)) for spec in draft.conda]
-    modules = [module for name, module in conversion().modules.items() if name in names]
-    ops = {name: next(iter(one.ops)) for name, one in frameworks().items() if one.module in modules}
+    def packages(key: str) -> list[str]:
+        return _scalars(wanted.relocated(relative) for wanted in requirements(listed(key)))
+
+    modules = _known_modules(draft)
+    present = {name: framework for name, framework in frameworks().items() if framework.module in modules}
+    checks = [f"import: {module}" for module in modules]
+    for name, framework in present.items():
+        first_op = next(iter(framework.ops))
+        checks.append(f"{{op: {first_op}, framework: {name}}}")
     return fill(
         "profile.yaml.j2",
         description=_scalar(description, expands=False),
         python=_scalar(python),
         conda=_scalars(draft.conda),
-        pip=_scalars(map(moved, listed("pip", []))),
-        constraints=_scalars(map(moved, listed("constraints", []))),
-        no_binary=_scalars(listed("no_binary", [])),
-        only_binary=_scalars(listed("only_binary", [])),
-        require_hashes=_scalars(listed("require_hashes", [])),
-        trusted_hosts=_scalars(listed("trusted_hosts", [])),
+        pip=packages("pip"),
+        constraints=packages("constraints"),
+        no_binary=_scalars(listed("no_binary")),
+        only_binary=_scalars(listed("only_binary")),
+        require_hashes=_scalars(listed("require_hashes")),
+        trusted_hosts=_scalars(listed("trusted_hosts")),
         switches=[key for key in SWITCHES if listed(key)],
-        index_url=_scalars(listed("index_url", []))[-1] if listed("index_url") else None,
-        extra_index_urls=_scalars(listed("extra_index_urls", [])),
-        find_links=_scalars(map(relative, listed("find_links", []))),
+        index_url=_scalar(listed("index_url")[-1]) if listed("index_url") else None,
+        extra_index_urls=_scalars(listed("extra_index_urls")),
+        find_links=_scalars(map(relative, listed("find_links"))),
         pip_index={_scalar(name): _scalar(url) for name, url in draft.own_indexes().items()},
         env={_scalar(name): _scalar(value) for name, value in draft.env.items()},
-        devices=list(dict.fromkeys(frameworks()[name].devices[0] for name in ops)),
-        checks=[f"import: {module}" for module in modules] + [f"{{op: {op}, framework: {f}}}" for f, op in ops.items()],
+        devices=list(dict.fromkeys(framework.devices[0] for framework in present.values())),
+        checks=checks,
         notes=[line for note in grouped(draft.notes) for line in _wrapped(note)],
     )
+
+
+def _known_modules(draft: Draft) -> list[str]:
+    """The modules of those packages that the table knows, and that are sure to be installed."""
+    names = {wanted.name for wanted in requirements(draft.pip.get("pip", [])) if not wanted.marker}
+    names.update(pypi_name(conda_name(spec)) for spec in draft.conda)
+    return [module for name, module in conversion().modules.items() if name in names]
 
 
 def grouped(notes: Iterable[Note]) -> list[Note]:

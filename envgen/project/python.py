@@ -10,6 +10,7 @@ from contextvars import copy_context
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.tags import Tag
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion
 
@@ -20,7 +21,8 @@ from envgen.profile.requirement import Requirement, requirements
 from envgen.project.draft import conversion
 from envgen.resolve.pip.owners import Owners
 
-_AT_ONCE = 8
+_AT_ONCE = 8  # requests to the index
+_CPYTHON_WHEEL = re.compile(r"-cp3(?P<minor>\d+)-cp3")
 
 
 def stated_python(path: Path) -> Text | None:
@@ -38,42 +40,45 @@ def stated_python(path: Path) -> Text | None:
 
 def python_with_wheels(specs: Sequence[str], fetcher: Fetcher) -> str:
     """The newest Python for which the most requirements have a Linux wheel."""
-    wanted = requirements(specs)
+    everything = requirements(specs)
+    from_index = [wanted for wanted in everything if not wanted.marker and not wanted.file]
     owners = Owners(fetcher)
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        asking = [
-            pool.submit(copy_context().run, _pythons, one, owners) for one in wanted if not one.marker and not one.file
-        ]
+        asking = [pool.submit(copy_context().run, _pythons, wanted, owners) for wanted in from_index]
         answers = [future.result() for future in asking]
-    answers += [{f"3.{tag[1]}"} for one in wanted if (tag := re.search(r"-cp3(\d+)-cp3", one.file or ""))]
+    for wanted in everything:
+        if wheel := _CPYTHON_WHEEL.search(wanted.file or ""):
+            answers.append({f"3.{wheel['minor']}"})
     return max(conversion().pythons, key=lambda python: sum(python in answer for answer in answers))
 
 
 def _pythons(wanted: Requirement, owners: Owners) -> set[str]:
-    """Those for which the requirement has a wheel."""
+    """The Pythons for which the requirement has a wheel."""
     # The publisher's index, which `init` adds by itself, need not be within reach.
     home = owners.first_with(wanted.name, owners.indexes)
     # A build such as +cu118 may be on another index, but is made for the same Pythons.
     bounds = SpecifierSet(re.sub(r"\+[\w.]+", "", wanted.bounds))
     machine = owners.profile.runs_on.machine
-    found = set()
+    found: set[str] = set()
     for file in home.files if home else ():
         with suppress(InvalidWheelFilename, InvalidVersion, InvalidSpecifier):
             _, version, _, tags = parse_wheel_filename(file.file)
             if not bounds.contains(version.public, prereleases=bool(bounds.prereleases)):
                 continue
             allowed = SpecifierSet(file.requires_python or "")
-            for tag in (tag for tag in tags if re.fullmatch(rf"any|manylinux.*{machine}", tag.platform)):
-                found |= {
-                    python
-                    for python in conversion().pythons
-                    if _runs(tag.interpreter, tag.abi, python) and f"{python}.99" in allowed
-                }
+            for python in conversion().pythons:
+                last_patch = f"{python}.99"
+                if last_patch in allowed and any(_runs_on(tag, python, machine) for tag in tags):
+                    found.add(python)
     return found
 
 
-def _runs(interpreter: str, abi: str, python: str) -> bool:
-    if not (tag := re.fullmatch(r"(cp|py)3(\d*)", interpreter)):
+def _runs_on(tag: Tag, python: str, machine: str) -> bool:
+    """Whether a wheel with this tag installs on Linux, with a Python such as 3.8."""
+    interpreter = re.fullmatch(r"(?P<kind>cp|py)3(?P<minor>\d*)", tag.interpreter)
+    if not interpreter or not re.fullmatch(rf"any|manylinux.*{machine}", tag.platform):
         return False
-    built, minor = int(tag[2] or 0), int(python.partition(".")[2])
-    return built <= minor if tag[1] == "py" or abi == "abi3" else built == minor
+    built_for = int(interpreter["minor"] or 0)
+    minor = int(python.partition(".")[2])
+    suits_later_ones = interpreter["kind"] == "py" or tag.abi == "abi3"
+    return built_for <= minor if suits_later_ones else built_for == minor
