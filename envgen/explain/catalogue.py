@@ -32,15 +32,19 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def known(self) -> bool:
+        """Whether the rule says what a line means, and not only that it looks like an error."""
         return self.role in ("cause", "symptom", "harmless")
 
 
 class Topic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One file of known/."""
+
     title: str
     rules: tuple[Rule, ...]
 
 
 def load(name: str, shape: type[T]) -> T:
+    """A YAML file of this package, as the type `shape`."""
     return msgspec.convert(yaml.load((_DATA / name).read_bytes(), _LOADER), shape)
 
 
@@ -55,4 +59,5 @@ def rules() -> list[Rule]:
 
 
 def signs() -> dict[Sign, list[str]]:
+    """The patterns of signs.yaml, which explains each sign."""
     return load("signs.yaml", dict[Sign, list[str]])

@@ -1,4 +1,4 @@
-"""Put hits into words."""
+"""Findings: the lines that matched, with their cause and fix in words."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from envgen.explain.rank import Hit
 from envgen.explain.reader import straighten
 from envgen.text.credentials import redact
 
-_MOST = 8
-_WIDTH = 400
+_MOST_FINDINGS = 8
+_WIDTH = 400  # characters shown of a line
+_LEAD = _WIDTH // 4  # of those, how many come before the message
+_LONGEST_NAME = 200
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -30,13 +32,13 @@ class Finding(msgspec.Struct, frozen=True):
     kind: str
 
 
-def word(hits: Iterable[Hit]) -> list[Finding]:
+def findings_from(hits: Iterable[Hit]) -> list[Finding]:
     """One finding for each distinct cause, in the order given."""
     findings: dict[str, Finding] = {}
     for hit in hits:
         finding = _finding(hit)
         findings.setdefault(finding.cause, finding)
-        if len(findings) == _MOST:
+        if len(findings) == _MOST_FINDINGS:
             break
     return list(findings.values())
 
@@ -45,7 +47,7 @@ def _finding(hit: Hit) -> Finding:
     rule = hit.rule
     text = redact(hit.text.decode(errors="replace").rstrip())
     start, groups = capture(hit.pattern, straighten(text.encode()).decode())
-    names = {key: value[:200] for key, value in groups.items()}
+    names = {key: value[:_LONGEST_NAME] for key, value in groups.items()}
     fix = remedy(rule.lookup, names["name"]) if rule.lookup else None
     return Finding(
         line=hit.line,
@@ -60,6 +62,9 @@ def _finding(hit: Hit) -> Finding:
 
 
 def _excerpt(text: str, start: int) -> str:
-    """The part of a long line around its message."""
-    first = max(0, min(start - _WIDTH // 4, len(text) - _WIDTH))
-    return ("..." if first else "") + text[first : first + _WIDTH].strip() + ("..." if text[first + _WIDTH :] else "")
+    """The part of a long line around its message, which is at `start`."""
+    first = max(0, min(start - _LEAD, len(text) - _WIDTH))
+    end = first + _WIDTH
+    before = "..." if first > 0 else ""
+    after = "..." if end < len(text) else ""
+    return before + text[first:end].strip() + after

@@ -43,40 +43,49 @@ class Reading(NamedTuple):
     pattern: str
     signs: frozenset[Sign]
     found: tuple[int, ...]
+    """The numbers of all the patterns that match."""
 
 
 def _options() -> Any:
     options = re2.Options()
     options.never_nl = True
-    options.max_mem = 1 << 19  # for each pattern
+    options.max_mem = 512 * 1024  # bytes for each pattern
     return options
 
 
 def _expand(pattern: str) -> str:
+    """A rule's pattern as RE2 takes it: its ^ steps over prefixes, and its $ over spaces."""
     if pattern.endswith("$"):
         pattern = pattern[:-1] + r"[ \t]*$"
     return _START + pattern[1:] if pattern.startswith("^") else f"(?m){pattern}"
 
 
 class Matcher:
+    """Every pattern, numbered: those of the rules in their order, and then those of the signs."""
+
     def __init__(self) -> None:
         self._rules = [(rule, pattern) for rule in rules() for pattern in rule.match]
-        marks = [(sign, pattern) for sign, patterns in signs().items() for pattern in patterns]
-        self._signs: dict[int, Sign] = {index: sign for index, (sign, _) in enumerate(marks, len(self._rules))}
-        self._signs |= {index: "fatal" for index, (rule, _) in enumerate(self._rules) if rule.role == "consequence"}
-        self._minor = {index for index, sign in self._signs.items() if sign in _MINOR}
+        self._signs: dict[int, Sign] = {}
         automaton = re2.Filter()
-        for _, pattern in (*self._rules, *marks):
-            automaton.Add(_expand(pattern), _options())
+        for rule, pattern in self._rules:
+            number = automaton.Add(_expand(pattern), _options())
+            if rule.role == "consequence":
+                self._signs[number] = "fatal"
+        for sign, patterns in signs().items():
+            for pattern in patterns:
+                number = automaton.Add(_expand(pattern), _options())
+                self._signs[number] = sign
         automaton.Compile()
+        self._minor = {number for number, sign in self._signs.items() if sign in _MINOR}
         self._match = automaton.Match
-        self._reading = lru_cache(4096)(self._interpret)
+        self._reading = lru_cache(maxsize=4096)(self._interpret)
 
     def survey(self, lines: bytes) -> set[int]:
         """The patterns that match somewhere in `lines`, and make them worth reading one by one."""
         return set(self._match(lines) or ()) - self._minor
 
     def read(self, line: bytes) -> Reading | None:
+        """What one line is, or None if no pattern matches it."""
         found = self._match(line)
         return self._reading(tuple(found)) if found else None
 

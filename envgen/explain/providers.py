@@ -11,7 +11,10 @@ import msgspec
 from envgen.explain.catalogue import Thing, load
 
 _BUILD_ONLY: tuple[Thing, ...] = ("header", "link", "package")
-_VERSION = re.compile(r"(?<=\.so\.)\d+(?:\.\d+)?|(?<=-)\d+(?:\.\d+)?$")
+_VERSION = re.compile(
+    r"(?<=\.so\.)\d+(?:\.\d+)?"  # libcudart.so.10.2
+    r"|(?<=-)\d+(?:\.\d+)?$"  # llvm-config-9
+)
 
 
 class Provider(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,8 +52,9 @@ def remedy(thing: Thing, name: str) -> str | None:
 
 
 def _addition(provider: Provider, thing: Thing, name: str) -> str:
+    """The advice to add the provider's packages to the profile."""
     version = _VERSION.search(name)
-    key = "apt" if provider.apt else "conda" if provider.conda else "pip"
+    key = next((key for key in ("apt", "conda") if getattr(provider, key)), "pip")
     packages = getattr(provider, key).replace("$version", version[0] if version else "*")
     entry = f"{key}: [{packages}]"
     if thing in _BUILD_ONLY:

@@ -7,6 +7,7 @@ import msgspec
 from envgen.explain.catalogue import Role, Rule
 
 _NEAR = 40  # lines across which an earlier step's warning can still explain an error
+_FAR = 400  # the same within one step
 # Plain errors come before lines that merely sound like one, and those before reports that something else failed.
 _CLASS: dict[Role, int] = {
     "cause": 0,
@@ -45,9 +46,17 @@ class Hit(msgspec.Struct):
 
 
 def by_likelihood(hit: Hit) -> tuple[int, ...]:
+    """A sort key under which the likeliest root cause comes first. Each part counts for more than the next."""
     role = hit.rule.role
-    yields = role not in ("cause", "hint")
-    return role == "harmless", hit.survived, hit.passed, _CLASS[role], not hit.episode.fatal, yields, hit.line
+    return (
+        role == "harmless",
+        hit.survived,
+        hit.passed,
+        _CLASS[role],
+        not hit.episode.fatal,
+        role not in ("cause", "hint"),  # within a class, these two say more than the others
+        hit.line,
+    )
 
 
 def shortlist(ranked: list[Hit]) -> list[Hit]:
@@ -56,20 +65,23 @@ def shortlist(ranked: list[Hit]) -> list[Hit]:
     ranked = [hit for hit in ranked if hit.rule.role != "hint" or (hit.episode.fatal and not hit.passed)]
     if not ranked:
         return []
-    root = _behind(ranked[0], ranked)
+    root = _root_behind(ranked[0], ranked)
     return [root, *(hit for hit in ranked if hit is not root and hit.rule.known)]
 
 
-def _behind(error: Hit, ranked: list[Hit]) -> Hit:
-    """What explains `error`. pip only warns that it cannot connect, and then fails for want of a package."""
-    reasons = [
-        hit
-        for hit in ranked
-        if hit.rule.id in error.rule.after
-        and (hit.episode is error.episode or 0 < error.line - hit.line <= (_NEAR if hit.passed else 10 * _NEAR))
-    ]
+def _root_behind(error: Hit, ranked: list[Hit]) -> Hit:
+    """The hit that explains `error`, or itself. pip only warns that it cannot connect, and then lacks a package."""
+    reasons = [hit for hit in ranked if _can_explain(hit, error)]
     if not reasons:
         return error
     reason = min(reasons, key=lambda hit: (hit.episode is not error.episode, hit.line))
-    reason.warning, reason.passed = error.warning, error.passed
+    reason.warning = error.warning
+    reason.passed = error.passed
     return reason
+
+
+def _can_explain(hit: Hit, error: Hit) -> bool:
+    if hit.rule.id not in error.rule.after:
+        return False
+    reach = _NEAR if hit.passed else _FAR
+    return hit.episode is error.episode or 0 < error.line - hit.line <= reach

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
+from envgen.explain.catalogue import Rule
 from envgen.explain.matcher import Reading, matcher
 from envgen.explain.rank import Episode, Hit, by_likelihood
 from envgen.explain.reader import straighten
@@ -14,8 +15,11 @@ _PROGRESS = 2  # or this many lines of fresh work
 _LAG = 20  # unless a tool gives up within this many
 _ASIDE = 30  # the longest that a warning of several lines is taken to be
 _ENDING = 20  # an error among the last lines is what ended the log
-_PER_RULE = 4
-_KEPT = 200
+_PER_RULE = 4  # different lines that are kept for one rule in one episode
+_KEPT = 200  # hits that stay for their rank, and as many for being new, when there are too many
+_TOO_MANY = 8 * _KEPT
+_STEP_WITHIN = 100  # bytes of the start of a line
+_NEWLINE = ord("\n")
 _STEP = re.compile(rb"(?:^|\s)#(\d{1,4}) ")
 
 
@@ -28,24 +32,26 @@ def scan(pieces: Iterable[bytes]) -> list[Hit]:
 
 
 def _step(line: bytes) -> bytes:
-    """BuildKit interleaves its steps, so one step's success says nothing about another's errors."""
-    match = _STEP.search(line, 0, 100)
+    """The number of the BuildKit step that printed a line. Steps interleave, and each succeeds or fails by itself."""
+    match = _STEP.search(line, 0, _STEP_WITHIN)
     return match[1] if match else b""
 
 
 class _Scanner:
+    """Reads a log piece by piece, and groups its errors into episodes."""
+
     def __init__(self) -> None:
         self.matcher = matcher()
-        self.number = 1
+        self.number = 1  # of the line that is being read
         self.hits: list[Hit] = []
         self.episode: Episode | None = None
-        self.paused: Episode | None = None
+        self.paused: Episode | None = None  # ended by fresh work, and taken up again if a tool then gives up
         self.heading: Hit | None = None  # such as `CMake Error at x:`, whose message is the next line
-        self.seen: dict[tuple[str, bool], set[bytes]] = {}
+        self.seen: dict[tuple[str, bool], set[bytes]] = {}  # this episode's lines, by rule and whether they warn
         self.spent: set[int] = set()  # patterns of which this episode has enough examples
-        self.progress = 0
-        self.aside_until = 0
-        self.succeeded: dict[bytes, int] = {}
+        self.progress = 0  # lines of fresh work since the last error
+        self.aside_until = 0  # the last line of a warning of several lines
+        self.succeeded: dict[bytes, int] = {}  # the last line at which each step succeeded
 
     def feed(self, piece: bytes) -> None:
         plain = straighten(piece)
@@ -53,15 +59,17 @@ class _Scanner:
             self.episode = None
         if self._skip(plain):
             return
-        previous, read = b"", self.matcher.read
+        previous = b""
         for line, plain_line in zip(piece.splitlines(True), plain.splitlines(True), strict=True):
             if self.heading:
                 self.heading.text = b"%s %s" % (self.heading.text.rstrip(), line.strip())
                 self.heading = None
-            if line != previous and (reading := read(plain_line.rstrip())):
+            reading = None if line == previous else self.matcher.read(plain_line.rstrip())
+            if reading:
                 self._note(reading, line)
             previous = line
-            self.number += line[-1] == 10
+            if line[-1] == _NEWLINE:
+                self.number += 1
 
     def finish(self) -> list[Hit]:
         if self.episode and self.number - self.episode.last <= _ENDING:
@@ -73,7 +81,9 @@ class _Scanner:
         if self.aside_until >= self.number:
             return False
         found = self.matcher.survey(piece.replace(b"\r", b"\n"))
-        if not (found and found <= self.spent if self.episode else not found):
+        has_news = not found <= self.spent if self.episode else bool(found)
+        may_end_episode = self.episode is not None and not found  # by fresh work, which the survey leaves out
+        if has_news or may_end_episode:
             return False
         self.number += piece.count(b"\n")
         if self.episode:
@@ -81,48 +91,67 @@ class _Scanner:
         return True
 
     def _note(self, reading: Reading, line: bytes) -> None:
-        rule, pattern, signs, found = reading
-        if "resume" in signs:
+        if "resume" in reading.signs:
             self.aside_until = 0
-        if "aside" in signs:
+        if "aside" in reading.signs:
             self.aside_until = self.number + _ASIDE
-        if "success" in signs:
-            step = _step(line)
-            self.succeeded[step], self.paused = self.number, None
-            if self.episode and self.episode.step == step:
-                self.episode = None
-        elif rule:
-            warning = "fatal" not in signs and ("warning" in signs or self.aside_until >= self.number)
-            if warning and not rule.known:
-                return
-            # Parallel jobs go on printing between an error and the report of it.
-            if rule.role == "consequence" and self.paused and self.number - self.paused.last <= _LAG:
-                self.episode = self.episode or self.paused
-            episode = self._join(line, warning or rule.role in ("harmless", "hint"))
-            episode.fatal |= "fatal" in signs
-            seen = self.seen.setdefault((rule.id, warning), set())
-            if len(seen) == _PER_RULE and not warning and rule.role not in ("harmless", "hint"):
-                self.spent.update(found)
-            elif len(seen) < _PER_RULE and line not in seen:
-                seen.add(line)
-                self._keep(hit := Hit(rule, pattern, self.number, line, _step(line), episode, warning))
-                self.heading = hit if not rule.known and line.rstrip().endswith(b":") else None
-        elif "progress" in signs:
-            self.progress += 1
-            if self.progress >= _PROGRESS and self.episode:
-                self.paused, self.episode = self.episode, None
+        if "success" in reading.signs:
+            self._note_success(_step(line))
+        elif reading.rule:
+            self._note_error(reading.rule, reading, line)
+        elif "progress" in reading.signs:
+            self._note_progress()
 
-    def _join(self, line: bytes, mild: bool) -> Episode:
+    def _note_success(self, step: bytes) -> None:
+        self.succeeded[step] = self.number
+        self.paused = None
+        if self.episode and self.episode.step == step:
+            self.episode = None
+
+    def _note_progress(self) -> None:
+        self.progress += 1
+        if self.progress >= _PROGRESS and self.episode:
+            self.paused = self.episode
+            self.episode = None
+
+    def _note_error(self, rule: Rule, reading: Reading, line: bytes) -> None:
+        is_fatal = "fatal" in reading.signs
+        is_warning = not is_fatal and ("warning" in reading.signs or self.aside_until >= self.number)
+        if is_warning and not rule.known:
+            return
+        # Parallel jobs go on printing between an error and the report of it.
+        if rule.role == "consequence" and self.paused and self.number - self.paused.last <= _LAG:
+            self.episode = self.episode or self.paused
+        is_mild = is_warning or rule.role in ("harmless", "hint")
+        episode = self._join(line, is_mild)
+        episode.fatal |= is_fatal
+        seen = self.seen.setdefault((rule.id, is_warning), set())
+        if len(seen) == _PER_RULE:
+            if not is_mild:
+                self.spent.update(reading.found)
+        elif line not in seen:
+            seen.add(line)
+            hit = Hit(rule, reading.pattern, self.number, line, _step(line), episode, is_warning)
+            self._keep(hit)
+            self.heading = hit if not rule.known and line.rstrip().endswith(b":") else None
+
+    def _join(self, line: bytes, is_mild: bool) -> Episode:
+        """The episode that an error belongs to, which may be a new one. A mild error does not prolong it."""
         if self.episode is None or self.number - self.episode.last > _GAP:
-            self.episode, self.seen, self.spent, self.progress = Episode(_step(line), self.number), {}, set(), 0
-        elif not mild:
-            self.episode.last, self.progress = self.number, 0
+            self.episode = Episode(_step(line), self.number)
+            self.seen = {}
+            self.spent = set()
+            self.progress = 0
+        elif not is_mild:
+            self.episode.last = self.number
+            self.progress = 0
         return self.episode
 
     def _keep(self, hit: Hit) -> None:
         self.hits.append(hit)
-        if len(self.hits) > 8 * _KEPT:  # the newest stay whatever their rank, since their fate is still open
-            newest, self.hits = self.hits[-_KEPT:], self.hits[:-_KEPT]
+        if len(self.hits) > _TOO_MANY:
+            newest = self.hits[-_KEPT:]  # they stay whatever their rank, since their fate is still open
+            del self.hits[-_KEPT:]
             self.hits = self._ranked()[:_KEPT] + newest
 
     def _ranked(self) -> list[Hit]:
