@@ -139,32 +139,42 @@ def _remember(store: Store, manifest: Manifest, profile: Profile, entry: Entry) 
 def _to_write(manifest: Manifest, entry: Entry, work: Path, directory: Path, force: bool) -> list[str]:
     """The names that are new or differ. A lock that is there keeps its entries for other routes and platforms."""
     yaml, lock, local = manifest.files
-    names, clashes = [], []
-    for name in (name for name in (local, lock, yaml) if (work / name).exists()):
+    names = []
+    clashes = []
+    for name in (local, lock, yaml):
         ours, theirs = work / name, directory / name
-        if name == yaml:
-            unmarked = _contents(ours)
-            ours.write_bytes(_MARK + read_text(ours, limit=MAX_BYTES).encode())
-            if theirs.exists() and _contents(theirs) == unmarked:
-                names.append(name)  # it gains the mark, and loses nothing
-                continue
-        if theirs.exists() and _contents(theirs) == _contents(ours):
+        if not ours.exists():
             continue
+        if name == yaml:
+            only_gains_the_mark = _are_same(ours, theirs)
+            ours.write_bytes(_MARK + read_text(ours, limit=MAX_BYTES).encode())
+            if only_gains_the_mark:
+                names.append(name)
+                continue
+        if _are_same(ours, theirs):
+            continue
+        loses_something = os.path.lexists(theirs)
         entries = _entries(theirs) if name == lock else None
         if entries is not None:
             if entry in entries:
                 continue
             others = [other for other in entries if other.slot != entry.slot]
             ours.write_bytes(lock_text([entry, *others]).encode())
-        if os.path.lexists(theirs) and (entries is None or len(others) < len(entries)):
+            loses_something = len(others) < len(entries)
+        if loses_something:
             clashes.append(str(theirs))
         names.append(name)
     if clashes and not force:
-        cause = f"{', '.join(clashes)} {'differ' if clashes[1:] else 'differs'} from the bundle's; nothing was loaded"
+        verb = "differs" if len(clashes) == 1 else "differ"
+        cause = f"{', '.join(clashes)} {verb} from the bundle's; nothing was loaded"
         raise InputError(cause, fix="load it in another directory, or add --force to replace what is here")
     for clash in clashes:
         progress.warn(f"replacing {clash} with the bundle's")
     return names
+
+
+def _are_same(ours: Path, theirs: Path) -> bool:
+    return theirs.exists() and _contents(theirs) == _contents(ours)
 
 
 def _contents(path: Path) -> list[tuple[object, ...]]:

@@ -9,7 +9,9 @@ from functools import cached_property
 
 from debian.deb822 import Deb822
 
-_MARKS = re.compile(r"^(?:Package: (\S+)|Provides: (.*)|(Essential: yes|Priority: required))$", re.MULTILINE)
+_INDEXED_LINE = re.compile(
+    r"^(?:Package: (?P<name>\S+)|Provides: (?P<provides>.*)|Essential: yes|Priority: required)$", re.MULTILINE
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +39,15 @@ class PackageIndex:
         self.required: set[str] = set()
 
     def add(self, text: str) -> None:
+        """Take in every paragraph of one file."""
         deb = None
-        for mark in _MARKS.finditer(text):
-            if mark[1]:
-                end = text.find("\n\n", mark.end())
-                deb = Deb(mark[1], text[mark.start() : end if end >= 0 else None])
+        for line in _INDEXED_LINE.finditer(text):
+            if line["name"]:
+                end = text.find("\n\n", line.end())
+                deb = Deb(line["name"], text[line.start() : end if end >= 0 else None])
                 self.named[deb.name].append(deb)
-            elif deb and mark[2]:
-                for provided in mark[2].split(","):
+            elif deb and line["provides"]:
+                for provided in line["provides"].split(","):
                     self.providers[provided.split()[0]].append(deb)
             elif deb:
                 self.required.add(deb.name)

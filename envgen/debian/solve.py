@@ -18,14 +18,23 @@ from envgen.debian.index import Deb, PackageIndex
 _COMPARE = {"<<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">>": operator.gt}
 
 
+_CHOICE_PREFIX = "one of "  # no package's name has a space
+_MOST_ROUNDS = 100_000
+
+
 class Relation(NamedTuple):
+    """A package's name, and perhaps a bound on its version: `libc6 (>= 2.34)`."""
+
     name: str
     operator: str = ""
     version: str = ""
 
     def allows(self, version: str | None) -> bool:
-        if not self.operator or version is None:
-            return not self.operator
+        """`version` is None for a virtual package that has none, which meets no bound."""
+        if not self.operator:
+            return True
+        if version is None:
+            return False
         if "*" in self.version:
             return fnmatch.fnmatchcase(version, self.version)
         return bool(_COMPARE.get(self.operator, operator.eq)(Version(version), Version(self.version)))
@@ -51,18 +60,28 @@ class _Need:
 
 @dataclass(frozen=True)
 class _Choice:
+    """The package that is picked for a need with a choice."""
+
     need: _Need
     deb: Deb
 
 
 @cache
 def relations(deb: Deb, *fields: str) -> list[tuple[Relation, ...]]:
+    """What fields such as Depends list. Each entry is a group of alternatives."""
     text = ", ".join(filter(None, (deb.fields.get(field) for field in fields)))
-    groups = PkgRelation.parse_relations(text) if text else []
-    return [tuple(Relation(one["name"], *(one["version"] or ())) for one in group) for group in groups]
+    if not text:
+        return []
+    return [tuple(map(_relation, group)) for group in PkgRelation.parse_relations(text)]
+
+
+def _relation(parsed: PkgRelation.ParsedRelation) -> Relation:
+    comparison, version = parsed["version"] or ("", "")
+    return Relation(parsed["name"], comparison, version)
 
 
 def satisfies(deb: Deb, relation: Relation) -> bool:
+    """Whether `deb` is, or provides, what `relation` names."""
     if deb.name == relation.name:
         return relation.allows(deb.version)
     provided = (group[0] for group in relations(deb, "Provides"))
@@ -79,12 +98,16 @@ def solve(
     provider.present = set(_resolve(provider, wanted))
     provider.choosing = True
     chosen = _resolve(provider, wanted)
+    _refuse_conflicts(chosen, index)
+    return chosen
+
+
+def _refuse_conflicts(chosen: Mapping[str, Deb], index: PackageIndex) -> None:
     for deb in chosen.values():
         for (relation,) in relations(deb, "Conflicts", "Breaks"):
             for other in [*index.named.get(relation.name, ()), *index.providers.get(relation.name, ())]:
                 if other is not deb and satisfies(other, relation) and chosen.get(other.name) == other:
                     raise Unsatisfiable(f"{deb.name} {deb.version} conflicts with {other.name} {other.version}")
-    return chosen
 
 
 def _resolve(provider: _Provider, wanted: list[Relation]) -> dict[str, Deb]:
@@ -92,7 +115,7 @@ def _resolve(provider: _Provider, wanted: list[Relation]) -> dict[str, Deb]:
     needs = [_Need((relation,), choice=relation.name not in provider.index.named) for relation in wanted]
     needs = [need for need in needs if provider.choosing or not need.choice]
     try:
-        result = resolvelib.Resolver(provider, resolvelib.BaseReporter()).resolve(needs, max_rounds=100_000)
+        result = resolvelib.Resolver(provider, resolvelib.BaseReporter()).resolve(needs, max_rounds=_MOST_ROUNDS)
     except resolvelib.ResolutionImpossible as error:
         lines = []
         for need, parent in error.causes:
@@ -105,10 +128,13 @@ def _resolve(provider: _Provider, wanted: list[Relation]) -> dict[str, Deb]:
 
 
 class _Provider(resolvelib.AbstractProvider[_Need, "Deb | _Choice", str]):
+    """Answers resolvelib's questions from an index."""
+
     def __init__(self, index: PackageIndex, preferred: Mapping[str, str]) -> None:
-        self.index, self.preferred = index, preferred
-        self.present: set[str] = set()
-        self.choosing = False
+        self.index = index
+        self.preferred = preferred
+        self.present: set[str] = set()  # what is needed however the choices fall
+        self.choosing = False  # until this is set, needs with a choice are left out
 
     def need(self, group: tuple[Relation, ...]) -> _Need:
         return _Need(group, choice=len(group) > 1 or group[0].name in self.index.providers)
@@ -118,10 +144,11 @@ class _Provider(resolvelib.AbstractProvider[_Need, "Deb | _Choice", str]):
         if isinstance(item, Deb):
             return item.name
         need = item.need if isinstance(item, _Choice) else item
-        return f"one of {need}" if need.choice else need.relations[0].name
+        return f"{_CHOICE_PREFIX}{need}" if need.choice else need.relations[0].name
 
     def get_preference(self, identifier: str, *args: Any, **kwargs: Any) -> tuple[bool, str]:
-        return identifier.startswith("one of "), identifier
+        """Packages are settled before choices."""
+        return identifier.startswith(_CHOICE_PREFIX), identifier
 
     def find_matches(
         self,
@@ -129,7 +156,8 @@ class _Provider(resolvelib.AbstractProvider[_Need, "Deb | _Choice", str]):
         requirements: Mapping[str, Iterator[_Need]],
         incompatibilities: Mapping[str, Iterator[Deb | _Choice]],
     ) -> Sequence[Deb | _Choice]:
-        needs, refused = list(requirements[identifier]), list(incompatibilities[identifier])
+        needs = list(requirements[identifier])
+        refused = list(incompatibilities[identifier])
         found: Sequence[Deb | _Choice]
         if needs[0].choice:
             found = [_Choice(needs[0], deb) for deb in self._alternatives(needs[0])]
@@ -139,18 +167,16 @@ class _Provider(resolvelib.AbstractProvider[_Need, "Deb | _Choice", str]):
         return [candidate for candidate in found if candidate not in refused]
 
     def _ranked(self, debs: Iterable[Deb]) -> list[Deb]:
+        """By name; of one name, the preferred version first, and then the newest."""
         newest = sorted(debs, key=lambda deb: Version(deb.version), reverse=True)
         return sorted(newest, key=lambda deb: (deb.name, self.preferred.get(deb.name) != deb.version))
 
     def _alternatives(self, need: _Need) -> list[Deb]:
         """As apt chooses: what is there already, and otherwise in the order written, real names first."""
-        debs = [
-            deb
-            for relation in need.relations
-            for table in (self.index.named, self.index.providers)
-            for deb in self._ranked(table.get(relation.name, ()))
-            if satisfies(deb, relation)
-        ]
+        debs = []
+        for relation in need.relations:
+            for table in (self.index.named, self.index.providers):
+                debs += [deb for deb in self._ranked(table.get(relation.name, ())) if satisfies(deb, relation)]
         return sorted(
             dict.fromkeys(debs), key=lambda deb: (deb.name not in self.present, deb.name not in self.preferred)
         )

@@ -26,7 +26,7 @@ class IgnoreFile:
         self._exceptions: list[Pattern] = [pattern for pattern in self._matcher.patterns if pattern.exclusion]
         if self._prefix.parts and self.ignores("") and not self.reaches_into(""):
             # The profile names the directory, so what leaves out all of it does not apply.
-            self._matcher = PatternMatcher([inside for line in lines if (inside := self._for_the_inside(line))])
+            self._matcher = PatternMatcher(list(filter(None, map(self._for_the_inside, lines))))
 
     def _for_the_inside(self, line: str) -> str | None:
         """Of the lines that match the directory itself, only one like `**/private*` says anything about its files."""
@@ -47,10 +47,13 @@ class IgnoreFile:
     def lets_in(self, name: str) -> bool:
         """Whether a `!` line is about this very name, and not merely about its directory or about everything."""
         path = (self._prefix / name).as_posix()
-        return any(
-            pattern.match(path) and pattern.dirs[-1].strip("*.") and fnmatch(path.rpartition("/")[2], pattern.dirs[-1])
-            for pattern in self._exceptions
-        )
+        for pattern in self._exceptions:
+            if pattern.match(path):
+                last_part = pattern.dirs[-1]
+                is_only_wildcards = not last_part.strip("*.")
+                if not is_only_wildcards and fnmatch(path.rpartition("/")[2], last_part):
+                    return True
+        return False
 
 
 def _matches(matcher: PatternMatcher, path: Path) -> bool:

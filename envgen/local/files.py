@@ -24,6 +24,7 @@ from envgen.store import Store
 from envgen.text.wording import first_few
 
 _MOST_NAMED = 8
+_SHORT_HASH = 16  # digits
 
 
 class FilesChanged(Exception):
@@ -31,8 +32,12 @@ class FilesChanged(Exception):
 
 
 class LocalFiles:
+    """The files and directories that a profile names, each known by its path on this machine, its `origin`."""
+
     def __init__(self, profile: Profile, store: Store, scratch: ExitStack) -> None:
-        self._profile, self._store, self._scratch = profile, store, scratch
+        self._profile = profile
+        self._store = store
+        self._scratch = scratch
         self._hashed: dict[str, tuple[Selection, dict[str, str]]] = {}
         self._copied: set[str] = set()
         self._guard = threading.RLock()
@@ -45,21 +50,25 @@ class LocalFiles:
     def digests(self, origin: str) -> dict[str, str]:
         """A short hash for each file and link, by its path on this machine, to say later which of them changed."""
         selection, digests = self._read(origin)
-        return {
-            str(Path(origin, item.name)): value_hash(digests.get(item.name), item.target, plain_mode(item.mode))[:16]
-            for item in selection.items
-            if not stat.S_ISDIR(item.mode)
-        }
+        short_hashes = {}
+        for item in selection.items:
+            if not stat.S_ISDIR(item.mode):
+                whole = value_hash(digests.get(item.name), item.target, plain_mode(item.mode))
+                short_hashes[str(Path(origin, item.name))] = whole[:_SHORT_HASH]
+        return short_hashes
 
     def set_aside(self, origins: Iterable[str]) -> None:
         """Copy these into the store's scratch space, from where `selection` and `hash` then answer."""
         changed = False
         with self._guard:
-            for origin in dict.fromkeys(origin for origin in origins if origin not in self._copied):
+            for origin in origins:
+                if origin in self._copied:
+                    continue
                 before = self.hash(origin) if origin in self._hashed else None
                 self._hashed[origin] = self._copy(Selection(origin, self._profile))
                 self._copied.add(origin)
-                changed |= before not in (None, self.hash(origin))
+                if before is not None and before != self.hash(origin):
+                    changed = True
         if changed:
             raise FilesChanged
 
@@ -71,6 +80,7 @@ class LocalFiles:
         return self._read(origin)[0]
 
     def _read(self, origin: str) -> tuple[Selection, dict[str, str]]:
+        """What is selected of `origin`, and the SHA-256 of each regular file in it."""
         with self._guard:
             if origin not in self._hashed:
                 selection = Selection(origin, self._profile)
@@ -82,7 +92,8 @@ class LocalFiles:
         copied.origin = self._scratch.enter_context(self._store.scratch()) / (selection.origin.name or "root")
 
         def copy_file(path: Path) -> str:
-            (aside := copied.origin / path.relative_to(selection.origin)).parent.mkdir(parents=True, exist_ok=True)
+            aside = copied.origin / path.relative_to(selection.origin)
+            aside.parent.mkdir(parents=True, exist_ok=True)
             with path.open("rb") as original, aside.open("wb") as stream:
                 writer = HashingWriter(stream)
                 shutil.copyfileobj(original, writer, CHUNK)
@@ -102,14 +113,16 @@ class LocalFiles:
 
 @contextmanager
 def local_files(profile: Profile, store: Store) -> Iterator[LocalFiles]:
-    """The copies last for the length of the block."""
+    """A profile's LocalFiles, whose copies last for the length of the block."""
     with ExitStack() as scratch:
         yield LocalFiles(profile, store, scratch)
 
 
 def say_left_out(selections: Iterable[Selection]) -> None:
     """Tell the user, in one line, which secrets are not taken."""
-    if paths := list(dict.fromkeys(os.path.relpath(path) for selection in selections for path in selection.secrets)):
+    secrets = (os.path.relpath(path) for selection in selections for path in selection.secrets)
+    paths = list(dict.fromkeys(secrets))
+    if paths:
         progress.warn(
             f"left out, since they may hold credentials: {first_few(paths, _MOST_NAMED)}\n"
             "  list them in .dockerignore to silence this, or there after a ! to let them in"
@@ -119,7 +132,9 @@ def say_left_out(selections: Iterable[Selection]) -> None:
 def _each_file(selection: Selection, digest: Callable[[Path], str]) -> dict[str, str]:
     """The SHA-256 of each regular file. One that has gone since it was listed is dropped from `selection`."""
     digests = {}
-    for item in (item for item in selection.items if stat.S_ISREG(item.mode)):
+    for item in selection.items:
+        if not stat.S_ISREG(item.mode):
+            continue
         try:
             digests[item.name] = digest(selection.origin / item.name)
         except FileNotFoundError:
@@ -130,7 +145,7 @@ def _each_file(selection: Selection, digest: Callable[[Path], str]) -> dict[str,
 
 
 def _content_hash(selection: Selection, digests: dict[str, str]) -> str:
-    """This is part of the tag of every pushed image, so its bytes must never change."""
+    """One hash for a whole selection. It is part of the tag of every pushed image, so it must never change."""
     children: dict[str, list[Item]] = {}
     for item in selection.items[1:]:
         children.setdefault(posixpath.dirname(item.name), []).append(item)

@@ -34,6 +34,7 @@ _SIGNS = {
     "a dev container": rb'(?s:\{\s*"name":.*"workspaceFolder": "/workspace".*"userEnvProbe": "interactiveShell")',
 }
 _ANY_SIGN = re.compile(b"|".join(_SIGNS.values()))
+_STDOUT_AND_ERR = (1, 2)
 _PARTIAL = re.compile(r"\..+\.[0-9a-f]{8}\.partial")
 
 
@@ -55,7 +56,7 @@ def is_own_entry(path: Path) -> bool:
 def is_receiving_output(status: os.stat_result) -> bool:
     """Whether this process prints into the file, as in `envgen verify --json > report.json`."""
     with suppress(OSError):
-        return stat.S_ISREG(status.st_mode) and any(os.path.samestat(status, os.fstat(stream)) for stream in (1, 2))
+        return stat.S_ISREG(status.st_mode) and any(os.path.samestat(status, os.fstat(out)) for out in _STDOUT_AND_ERR)
     return False
 
 
@@ -69,14 +70,21 @@ def inputs_of(profile: Profile) -> list[str]:
 
 def refuse_inputs(output: Path, profiles: Iterable[Profile], others: Iterable[str] = ()) -> None:
     """Stop if writing `output` would replace something that the command reads, under whatever name."""
-    profiles, real = list(profiles), Path(os.path.realpath(output))
+    profiles = list(profiles)
+    real = Path(os.path.realpath(output))
+    read = [path for profile in profiles for path in inputs_of(profile)]
     mounted = [os.path.expanduser(mount.partition(":")[0]) for profile in profiles for mount in profile.mounts]
-    for path in map(Path, [*(path for profile in profiles for path in inputs_of(profile)), *mounted, *others]):
-        if path.is_dir():
-            inside = real.is_file() and real.is_relative_to(path.resolve())
-            is_input = inside and real.stat().st_size > 0 and not is_own_file(head_of(real))
-        else:
-            is_input = real == path.resolve() or (real.exists() and path.exists() and real.samefile(path))
-        if is_input:
-            cause = "is one of this command's inputs" + ("" if real == path.resolve() else f", through {path}")
+    for path in map(Path, [*read, *mounted, *others]):
+        if _would_replace(real, path):
+            cause = "is one of this command's inputs"
+            if real != path.resolve():
+                cause += f", through {path}"
             raise InputError(f"{cause}, so nothing was written", where=output, fix="name another file")
+
+
+def _would_replace(output: Path, read: Path) -> bool:
+    """Whether `output` is the file `read`, or a file of the user's in the directory `read`."""
+    if read.is_dir():
+        is_inside = output.is_file() and output.is_relative_to(read.resolve())
+        return is_inside and output.stat().st_size > 0 and not is_own_file(head_of(output))
+    return output == read.resolve() or (output.exists() and read.exists() and output.samefile(read))

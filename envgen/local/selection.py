@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import os
 import posixpath
-import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import translate
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from envgen.data.paths import BUILT_IN_FILES
-from envgen.data.tables import load_table
 from envgen.errors import InputError
-from envgen.files.archives import TarEntry, directory, plain_mode, regular, symlink
+from envgen.files.archives import TarEntry, directory, name_in_tar, plain_mode, regular, symlink
 from envgen.files.hashing import BYTECODE
-from envgen.files.reading import decode
+from envgen.local import secrets
 from envgen.local.outputs import head_of, is_own_entry, is_own_file, is_receiving_output
 from envgen.profile.document import MAX_BYTES
 from envgen.profile.keys import Profile
-from envgen.text.credentials import holds_concealed, holds_credential, sets_credential
 
 if TYPE_CHECKING:
     from envgen.engine.dockerignore import IgnoreFile
@@ -31,6 +26,8 @@ _LARGEST_SEARCHED = MAX_BYTES
 
 
 class Item(NamedTuple):
+    """A file, directory or link of a selection."""
+
     name: str
     """Relative to the origin, which is itself the empty name."""
     mode: int
@@ -40,6 +37,8 @@ class Item(NamedTuple):
 
 
 class _Found(NamedTuple):
+    """What is selected of one directory, or of one name in it."""
+
     items: list[Item]
     had_outputs: bool = False
     """Whether files that envgen wrote were left out."""
@@ -56,20 +55,22 @@ class Selection:
         self.secrets: list[Path] = []
         """What was left out because it holds credentials."""
         self._source = source
-        self._profile, self._real_origin = profile, os.path.realpath(origin)
+        self._profile = profile
+        self._real_origin = os.path.realpath(origin)
         self._profile_files = {os.path.realpath(path) for path in (profile.path, *profile.parents, *profile.included)}
         self._already_filtered = _was_chosen_already(self.origin, profile)
         status = self.origin.stat()
         self.is_directory = stat.S_ISDIR(status.st_mode)
         is_filtered_here = self.is_directory and not self._already_filtered
         self._ignore_files = _ignore_files(self.origin, profile, source) if is_filtered_here else []
-        self.items = [self._item("", status), *(self._below("").items if self.is_directory else ())]
+        self.items = [self._item("", status)]
+        if self.is_directory:
+            self.items += self._below("").items
 
     def entries(self, name: str) -> Iterator[TarEntry]:
         """Its files as they are now, for a tar in which it is called `name`."""
         for item in self.items:
-            text = os.fsencode(item.name).decode("utf-8", "surrogateescape")  # whatever the locale
-            inside = posixpath.join(name, text) if text else name
+            inside = posixpath.join(name, name_in_tar(item.name)) if item.name else name
             if stat.S_ISDIR(item.mode):
                 yield directory(inside), None
             elif stat.S_ISLNK(item.mode):
@@ -79,6 +80,7 @@ class Selection:
                     yield regular(inside, os.fstat(stream.fileno()).st_size, plain_mode(item.mode)), stream
 
     def _below(self, folder: str, in_secret: bool = False) -> _Found:
+        """The inputs in `folder`. In a secret directory, those are only what a `!` line lets in."""
         items: list[Item] = []
         had_outputs = False
         for child in sorted(set(os.listdir(self.origin / folder)) - {BYTECODE}, key=os.fsencode):
@@ -94,7 +96,8 @@ class Selection:
         status = path.lstat()
         is_directory = stat.S_ISDIR(status.st_mode)
         if self._already_filtered:
-            return _Found([self._item(name, status), *(self._below(name).items if is_directory else ())])
+            inside = self._below(name).items if is_directory else []
+            return _Found([self._item(name, status), *inside])
         ignoring = [file for file in self._ignore_files if file.ignores(name)]
         if ignoring and not (is_directory and all(file.reaches_into(name) for file in ignoring)):
             return _Found([])
@@ -105,7 +108,8 @@ class Selection:
             return _Found([], had_outputs=True)
         secret = in_secret or self._is_secret(name, status, head)
         secret = secret and not any(file.lets_in(name) for file in self._ignore_files)
-        if secret and not (is_directory and any(file.reaches_into(name) for file in self._ignore_files)):
+        has_exception_inside = is_directory and any(file.reaches_into(name) for file in self._ignore_files)
+        if secret and not has_exception_inside:
             self.secrets.append(path)
             return _Found([])
         if not is_directory:
@@ -116,21 +120,16 @@ class Selection:
         return _Found([self._item(name, status), *below.items])
 
     def _is_secret(self, name: str, status: os.stat_result, head: bytes) -> bool:
-        known, path = _known_secrets(), self.origin / name
-        if known.paths.match(f"/{self.origin.name}/{name}") and not known.harmless.match(f"/{name}"):
+        if secrets.has_secret_name(self.origin.name, name):
             return True
         if not head or status.st_size > _LARGEST_SEARCHED:
             return False
+        path = self.origin / name
         if os.path.join(self._real_origin, name) in self._profile_files:
-            text = decode(path.read_bytes())
-            has_private_url = any(url in text for url in self._profile.private_urls.values() if "${" not in url)
-            return has_private_url or holds_credential(text) or holds_concealed(text)
-        if known.configurations.match(f"/{name}"):
-            text = decode(path.read_bytes())
-            return holds_credential(text) or sets_credential(text)
-        if self._source or not known.beginnings.match(decode(head)):
-            return False
-        return known.contents.search(decode(path.read_bytes())) is not None
+            return secrets.profile_file_holds_secret(path, self._profile)
+        if secrets.is_configuration(name):
+            return secrets.configuration_holds_secret(path)
+        return not self._source and secrets.holds_key(path, head)
 
     def _item(self, name: str, status: os.stat_result) -> Item:
         path = self.origin / name
@@ -149,13 +148,10 @@ def _was_chosen_already(origin: Path, profile: Profile) -> bool:
 
 
 def _ignore_files(origin: Path, profile: Profile, source: bool) -> list[IgnoreFile]:
-    """Those from `origin` up to the directory that it shares with the profile, or with a parent that holds it."""
-    homes = [Path(path).parent for path in (profile.path, *profile.parents)]
-    top = next((home for home in homes if origin.is_relative_to(home)), None)
-    top = top or next((above for above in (origin, *origin.parents) if homes[0].is_relative_to(above)), origin)
-    folders = [folder for folder in (origin, *origin.parents) if folder.is_relative_to(top)]
-    folders = [folder for folder in folders if folder == top or not source]
-    paths = [path for folder in folders if (path := folder / ".dockerignore").is_file()]
+    """The .dockerignore files from `origin` up to the project's directory. A source has only the project's."""
+    top = _project_directory(origin, profile)
+    folders = [top] if source else [folder for folder in (origin, *origin.parents) if folder.is_relative_to(top)]
+    paths = [folder / ".dockerignore" for folder in folders if (folder / ".dockerignore").is_file()]
     if not paths:
         return []
     from envgen.engine.dockerignore import IgnoreFile  # the Docker SDK is slow to import
@@ -163,25 +159,13 @@ def _ignore_files(origin: Path, profile: Profile, source: bool) -> list[IgnoreFi
     return [IgnoreFile(path, origin) for path in paths]
 
 
-class _KnownSecrets(NamedTuple):
-    paths: re.Pattern[str]
-    harmless: re.Pattern[str]
-    configurations: re.Pattern[str]
-    beginnings: re.Pattern[str]
-    contents: re.Pattern[str]
-
-
-@cache
-def _known_secrets() -> _KnownSecrets:
-    table = load_table("secrets", dict[str, list[str]])
-
-    def endings(patterns: Iterable[str]) -> re.Pattern[str]:
-        return re.compile("|".join(translate(f"*/{pattern}") for pattern in patterns), re.IGNORECASE)
-
-    return _KnownSecrets(
-        paths=endings(table["paths"]),
-        harmless=endings(table["harmless"]),
-        configurations=endings(table["configurations"]),
-        beginnings=re.compile("|".join(table["beginnings"])),
-        contents=re.compile("|".join(table["contents"])),
-    )
+def _project_directory(origin: Path, profile: Profile) -> Path:
+    """That of the nearest profile file that has `origin` below it, or else the one that it shares with the profile."""
+    homes = [Path(path).parent for path in (profile.path, *profile.parents)]
+    for home in homes:
+        if origin.is_relative_to(home):
+            return home
+    for above in (origin, *origin.parents):
+        if homes[0].is_relative_to(above):
+            return above
+    return origin

@@ -17,7 +17,7 @@ from envgen.store import Store
 
 
 def source_hash(profile: Profile, name: str, store: Store) -> str:
-    """What `add_source` would give, with nothing written."""
+    """The hash that `add_source` would give, with nothing written."""
     path = profile.sources[name].path or ""
     if not os.path.isdir(path):
         return store.hash_of(Path(path))
@@ -56,7 +56,8 @@ def _write_tree(path: str, profile: Profile, blob: HashingWriter) -> None:
 
 def check_stated_hash(profile: Profile, name: str, found: str) -> None:
     """Refuse a source whose hash, or commit, is `found` unless that is what the profile states, if it states one."""
-    source, stated = profile.sources[name], profile.stated_hash(name)
+    source = profile.sources[name]
+    stated = profile.stated_hash(name)
     if stated and stated != found and not (source.git and source.sha256):
         place = source.path or next(iter(source.archive + source.git), name)
         cause = f"source {name} must have the sha256 {stated}, but {place} has {found}"

@@ -8,6 +8,8 @@ from envgen.lock.entry import Entry
 
 
 class Change(Struct, frozen=True):
+    """One package, source or base that was added (no `old`), removed (no `new`) or changed."""
+
     kind: str
     """apt, conda, pip, source or base."""
     name: str
@@ -17,27 +19,34 @@ class Change(Struct, frozen=True):
     new: str | None
 
     def __str__(self) -> str:
-        name = f"{self.kind} {self.name}" + ("" if self.stage == "image" else f" ({self.stage})")
+        name = f"{self.kind} {self.name}"
+        if self.stage != "image":
+            name += f" ({self.stage})"
         if self.old and self.new:
             return f"~ {name} {self.old} -> {self.new}"
         return f"+ {name} {self.new}" if self.new else f"- {name} {self.old}"
 
 
 def changes(old: Entry, new: Entry) -> list[Change]:
+    """What differs, sorted by kind, name and stage."""
     before, after = _contents(old), _contents(new)
     found = []
     for key in sorted(before.keys() | after.keys()):
-        one, other = before.get(key), after.get(key)
-        if one and other and one != other:
+        if key not in before:
+            found.append(Change(*key, None, after[key][0]))
+        elif key not in after:
+            found.append(Change(*key, before[key][0], None))
+        else:
             # The same version may be another build, or even other bytes under the same file name.
-            level = next(level for level in range(len(one)) if one[level] != other[level])
-            found.append(Change(*key, one[level], other[level]))
-        elif one != other:
-            found.append(Change(*key, one[0] if one else None, other[0] if other else None))
+            for was, now in zip(before[key], after[key], strict=True):
+                if was != now:
+                    found.append(Change(*key, was, now))
+                    break
     return found
 
 
 def _contents(entry: Entry) -> dict[tuple[str, str, str], tuple[str, ...]]:
+    """By kind, name and stage: what identifies each input, from the roughest description to the most exact."""
     contents: dict[tuple[str, str, str], tuple[str, ...]] = {}
     for package in sorted(entry.packages, key=lambda package: package.stage != "base"):
         key = (package.kind, package.name, "image" if package.in_image else package.stage)

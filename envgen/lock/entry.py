@@ -25,10 +25,12 @@ class Since(NamedTuple):
 
 
 class LockRecord(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A key that this envgen does not know may change what the lock means, so it is refused and not dropped."""
+    """A part of a lock. A key that this envgen does not know may change what the lock means, so it is refused."""
 
 
 class Package(LockRecord, frozen=True, kw_only=True):
+    """One locked file of apt, conda or pip."""
+
     kind: Kind
     name: Word
     version: Word
@@ -50,7 +52,7 @@ class Package(LockRecord, frozen=True, kw_only=True):
 
     @property
     def channel(self) -> str:
-        """Of a conda package."""
+        """The channel of a conda package."""
         return DEFAULT_CHANNEL
 
     @property
@@ -60,7 +62,7 @@ class Package(LockRecord, frozen=True, kw_only=True):
 
     @property
     def build(self) -> str:
-        """Of a conda package."""
+        """The build string of a conda package."""
         return re.sub(r"\.(conda|tar\.bz2)$", "", self.file).rpartition("-")[2]
 
     @property
@@ -74,6 +76,8 @@ class Package(LockRecord, frozen=True, kw_only=True):
 
 
 class SourcePin(LockRecord, frozen=True, kw_only=True):
+    """What a source resolved to: the hash of a file, or a commit."""
+
     name: Word
     spec: str
     """A hash of what the profile says about the source."""
@@ -88,6 +92,8 @@ class SourcePin(LockRecord, frozen=True, kw_only=True):
 
 
 class BasePin(LockRecord, frozen=True, kw_only=True):
+    """What the profile's `base` resolved to."""
+
     image: Annotated[str, Meta(pattern=r"\A\w[\w./:@-]*\Z")]
     digest: Digest | None = None
     """The registry's digest. An image that was never pushed has none."""
@@ -125,14 +131,15 @@ class Entry(LockRecord, frozen=True, kw_only=True):
 
     @property
     def has_unresolved_base(self) -> bool:
-        """If so it has no packages either, since those depend on what the base holds."""
+        """Whether its base is not pinned. It then has no packages either, since those depend on what the base holds."""
         return self.base is not None and not self.base.layers
 
     @property
     def installed(self) -> list[Package]:
         """What the image ends up with. A later stage may upgrade a package of the base."""
-        base_first = sorted((one for one in self.packages if one.in_image), key=lambda one: one.stage != "base")
-        return list({(one.kind, one.name): one for one in base_first}.values())
+        base_first = sorted(self.packages, key=lambda package: package.stage != "base")
+        latest = {(package.kind, package.name): package for package in base_first if package.in_image}
+        return list(latest.values())
 
     def select(self, kind: Kind, *stages: str) -> list[Package]:
         """The packages of one kind in `stages`; in any stage, if none is given."""
@@ -150,5 +157,7 @@ class Entry(LockRecord, frozen=True, kw_only=True):
 
 
 class Lock(LockRecord, frozen=True, kw_only=True):
+    """A whole lock file."""
+
     format: int
     entries: tuple[Entry, ...]

@@ -63,7 +63,10 @@ def related_entries(profile: Profile) -> Iterator[Entry]:
 
 
 def _nearest_first(profile: Profile, entries: Iterable[Entry]) -> list[Entry]:
-    return sorted(
-        (entry for entry in entries if entry.platform == profile.platform),
-        key=lambda entry: (entry.route != profile.route, len(entry.set.items() ^ profile.overrides.items())),
-    )
+    """The entries for the profile's platform: its own route first, and then by how few variables differ."""
+
+    def distance(entry: Entry) -> tuple[bool, int]:
+        differing = entry.set.items() ^ profile.overrides.items()
+        return entry.route != profile.route, len(differing)
+
+    return sorted((entry for entry in entries if entry.platform == profile.platform), key=distance)

@@ -16,6 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from envgen.errors import InputError
+from envgen.files.reading import line_at
 from envgen.lock.entry import Entry, Lock, LockRecord, Since
 
 NEWEST_FORMAT = 1
@@ -25,11 +26,13 @@ _RESTORE = "restore it from version control, or delete it and run `envgen lock`"
 
 
 class _Header(Struct):
+    """What every format of lock has, which is read before the rest."""
+
     format: int
 
 
 def parse_lock(text: str, where: object) -> Lock:
-    """`where` names the file in errors."""
+    """The lock in `text`. `where` names the file in errors."""
     try:
         version = msgspec.json.decode(text, type=_Header).format
         if not 1 <= version <= NEWEST_FORMAT:
@@ -41,6 +44,7 @@ def parse_lock(text: str, where: object) -> Lock:
 
 
 def lock_text(entries: Iterable[Entry]) -> str:
+    """The text of a lock that holds `entries`."""
     ordered = sorted(entries, key=lambda entry: (entry.route, entry.platform, sorted(entry.set.items())))
     blocks = ",\n".join(map(_entry_text, ordered))
     return f'{{\n  "format": {lowest_format(tuple(ordered))},\n  "entries": [\n{blocks}\n  ]\n}}\n'
@@ -86,18 +90,17 @@ def _entry_text(entry: Entry) -> str:
 
 
 def _explained(error: Exception, text: str, where: object) -> InputError:
-    """msgspec's errors have no fields, so the key and the position are read from its text."""
+    """Why `text` is not a lock. msgspec's errors have no fields, so the key and the position are read from its text."""
 
-    def line_at(offset: int) -> str:
-        line = text.count("\n", 0, offset) + 1
-        return f"{where}:{line}"
+    def place(offset: int) -> str:
+        return f"{where}:{line_at(text, offset)}"
 
     if conflict := re.search(r"(?m)^<{7}", text):
-        return InputError("holds an unfinished merge", where=line_at(conflict.start()), fix=_RESTORE)
+        return InputError("holds an unfinished merge", where=place(conflict.start()), fix=_RESTORE)
     if unknown := re.search(r"unknown field `(.*?)`", str(error)):
         cause = f"has the key {unknown[1]!r}, which this envgen does not know"
         fix = "upgrade envgen if a newer one wrote it; otherwise remove the key"
         key = re.search(rf'"{re.escape(unknown[1])}"\s*:', text)
-        return InputError(cause, where=line_at(key.start()) if key else where, fix=fix)
+        return InputError(cause, where=place(key.start()) if key else where, fix=fix)
     byte = re.search(r"\(byte (\d+)\)", str(error))
-    return InputError(f"is not an envgen lock: {error}", where=line_at(int(byte[1])) if byte else where, fix=_RESTORE)
+    return InputError(f"is not an envgen lock: {error}", where=place(int(byte[1])) if byte else where, fix=_RESTORE)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
 
-from envgen.files.hashing import CHUNK
+from envgen.files.hashing import file_hash
 from envgen.profile.keys import Profile
 from envgen.profile.requirement import requirements
 
@@ -30,20 +29,23 @@ class StatedHashes(Struct, frozen=True):
         return all(value.startswith("sha256:") for value in self.values)
 
     def applies_to(self, name: str, version: str, stage: str) -> bool:
+        """A line that pins a version is about that version in any stage, and any other about its own stage."""
         if name != self.name:
             return False
-        return same_version(self.version, version) if self.version else self.for_image == (stage == "image")
+        if self.version:
+            return same_version(self.version, version)
+        return self.for_image == (stage == "image")
 
     def allows(self, sha256: str, path: Path | None = None) -> bool:
         """Whether the file passes. Hashes of other kinds count only with its `path`."""
         if f"sha256:{sha256}" in self.values:
             return True
         others = {value.partition(":")[0] for value in self.values} - {"sha256"}
-        return path is not None and any(f"{kind}:{_digest(path, kind)}" in self.values for kind in others)
+        return path is not None and any(f"{kind}:{file_hash(path, kind)}" in self.values for kind in others)
 
 
 def stated_hashes(profile: Profile, python: str) -> list[StatedHashes]:
-    """Those on lines whose marker holds for this Python. A file must pass each that applies to it."""
+    """The hashes on lines whose marker holds for this Python. A file must pass each that applies to it."""
     lists = [
         ("pip", profile.pip, True),
         ("constraints", profile.constraints, True),
@@ -66,6 +68,7 @@ def stated_hashes(profile: Profile, python: str) -> list[StatedHashes]:
 
 
 def applying(stated: Iterable[StatedHashes], name: str, version: str, stage: str) -> list[StatedHashes]:
+    """Those of `stated` that are about one package."""
     return [one for one in stated if one.applies_to(name, version, stage)]
 
 
@@ -79,11 +82,3 @@ def same_version(pinned: str, version: str) -> bool:
         return SpecifierSet(f"=={pinned}").contains(version, prereleases=True)
     except ValueError:
         return False
-
-
-def _digest(path: Path, kind: str) -> str:
-    digest = hashlib.new(kind)
-    with path.open("rb") as stream:
-        while chunk := stream.read(CHUNK):
-            digest.update(chunk)
-    return digest.hexdigest()

@@ -16,6 +16,7 @@ from envgen.text.credentials import public, without_login
 
 
 def without_credentials(entry: Entry, profile: Profile) -> Entry:
+    """`entry` as it would be written today, when no credential counts towards a lock."""
     settings = {
         name: public(value)
         for name, value in entry.set.items()
@@ -30,6 +31,8 @@ def without_credentials(entry: Entry, profile: Profile) -> Entry:
 
 
 def _with_tokens(profile: Profile) -> Profile:
+    """The profile as such an entry saw it: its URLs without their logins, but with their tokens."""
+
     def restore(text: str) -> str:
         return map_urls(text, lambda url: without_login(profile.private(url)))
 

@@ -19,9 +19,17 @@ from envgen.profile.requirement import requirements
 from envgen.store import Store
 from envgen.text.urls import is_url
 
-OPTIONS, LINKS, PLACES, LOCAL = KEYS = ("pip_options", "pip_links", "pip_places", "pip_local")
+OPTIONS = "pip_options"
+"""A hash of the options that guide the resolver."""
+LINKS = "pip_links"
+"""LABEL:CONTENTS for each entry of `find_links`."""
+PLACES = "pip_places"
+"""A hash of each URL that packages may have come from."""
+LOCAL = "pip_local"
+"""The names of the packages that came from files on this machine."""
+KEYS = (OPTIONS, LINKS, PLACES, LOCAL)
 
-_ANY_NAME = "."
+_ANY_NAME = "."  # the label of a directory that holds the profile
 
 
 def pip_record(
@@ -39,7 +47,7 @@ def pip_record(
         contents = _contents(distributions_in(directory), packages, hash_of) if directory else ""
         links.append(f"{_label(place, profile)}:{contents}")
     record = {
-        OPTIONS: _short(_options(profile)),
+        OPTIONS: _short_hash(_options(profile)),
         LINKS: " ".join(links),
         PLACES: " ".join(sorted(set(map(place_key, _remote_places(profile))))),
         LOCAL: " ".join(sorted({package.name for package in local.values()})),
@@ -57,18 +65,18 @@ def needs_record(profile: Profile) -> bool:
 
 
 def place_key(url: str) -> str:
-    return _short(url.rstrip("/"))
+    """What stands for a URL in the record, which names no host."""
+    return _short_hash(url.rstrip("/"))
 
 
 def why_pip_is_stale(profile: Profile, entry: Entry, store: Store) -> str | None:
+    """Why the entry's pip packages must be resolved again although its `inputs` match. None if they need not."""
     packages = entry.select("pip")
     if entry.python and (reason := _contradiction(profile, packages, entry.python.version, store)):
         return reason
     if not has_record(entry):
-        directories = wheelhouses(profile)
-        reasons = (_changed_file(one, [place / one.file for place in directories], store) for one in packages)
-        return next(filter(None, reasons), None)
-    if entry.parts[OPTIONS] != _short(_options(profile)):
+        return _changed_in_wheelhouse(packages, wheelhouses(profile), store)
+    if entry.parts[OPTIONS] != _short_hash(_options(profile)):
         return "pip's options or hashes have changed"
     return _changed_links(profile, entry, store)
 
@@ -78,12 +86,13 @@ def emptied_wheelhouse(profile: Profile, entry: Entry) -> Path | None:
     for label, contents in _recorded_links(entry):
         for place in profile.find_links:
             directory = local_directory(place)
-            if contents and directory and _is_same(label, place, profile) and not distributions_in(directory):
+            if contents and directory and _has_label(label, place, profile) and not distributions_in(directory):
                 return directory
     return None
 
 
 def _contradiction(profile: Profile, packages: Sequence[Package], python: str, store: Store) -> str | None:
+    """Why the locked packages cannot be what the profile asks for, if they cannot."""
     stated = stated_hashes(profile, python)
     for_image = _paths(profile.pip + profile.constraints, python, profile.runs_on)
     for_builds = _paths(profile.toolchain.pip, python, profile.runs_on)
@@ -104,8 +113,18 @@ def _paths(specs: Iterable[str], python: str, platform: Platform) -> list[Path]:
 
 
 def _changed_file(package: Package, paths: Iterable[Path], store: Store) -> str | None:
+    """A reason, if some of `paths` have the name of the package's file and none of those has its hash."""
     named = [path for path in paths if path.name == package.file and path.is_file()]
-    return f"{named[0]} has changed" if named and package.sha256 not in map(store.hash_of, named) else None
+    if named and package.sha256 not in map(store.hash_of, named):
+        return f"{named[0]} has changed"
+    return None
+
+
+def _changed_in_wheelhouse(packages: Sequence[Package], directories: Sequence[Path], store: Store) -> str | None:
+    for package in packages:
+        if reason := _changed_file(package, [directory / package.file for directory in directories], store):
+            return reason
+    return None
 
 
 def _changed_links(profile: Profile, entry: Entry, store: Store) -> str | None:
@@ -113,7 +132,7 @@ def _changed_links(profile: Profile, entry: Entry, store: Store) -> str | None:
     if len(recorded) != len(profile.find_links):
         return "find_links has changed"
     for place, (label, contents) in zip(profile.find_links, recorded, strict=True):
-        if not _is_same(label, place, profile):
+        if not _has_label(label, place, profile):
             return "find_links has changed"
         directory = local_directory(place)
         # A directory with no packages says nothing: bundles, and checkouts that leave the wheels out, have those.
@@ -130,21 +149,23 @@ def _contents(held: Mapping[str, list[Path]], packages: Sequence[Package], hash_
         for package in packages
         if package.name in held
     }
-    return _short(found) if found else ""
+    return _short_hash(found) if found else ""
 
 
 def _recorded_links(entry: Entry) -> list[tuple[str, str]]:
-    return [link.partition(":")[::2] for link in entry.parts.get(LINKS, "").split()]
+    """The label of each entry of `find_links`, and the hash of its contents."""
+    links = (link.partition(":") for link in entry.parts.get(LINKS, "").split())
+    return [(label, contents) for label, _, contents in links]
 
 
 def _label(place: str, profile: Profile) -> str:
     """What stays the same of a place when the project moves. A checkout's own directory may have any name."""
     if is_url(place):
         return place_key(place)
-    return _ANY_NAME if Path(profile.path).is_relative_to(place) else _short(Path(place).name)
+    return _ANY_NAME if Path(profile.path).is_relative_to(place) else _short_hash(Path(place).name)
 
 
-def _is_same(label: str, place: str, profile: Profile) -> bool:
+def _has_label(label: str, place: str, profile: Profile) -> bool:
     return label == _label(place, profile) or (label == _ANY_NAME and not is_url(place))
 
 
@@ -159,5 +180,5 @@ def _remote_places(profile: Profile) -> list[str]:
     return [place for place in places if place and is_url(place)]
 
 
-def _short(value: object) -> str:
+def _short_hash(value: object) -> str:
     return value_hash(value)[:16]

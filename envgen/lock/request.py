@@ -18,15 +18,21 @@ SOURCE_TOOLS = ("git", "patch", "unzip", "xz-utils")
 def conda_specs(profile: Profile) -> list[str]:
     """The conda packages for the image. Anything that needs pip gets a Python, and every Python gets pip."""
     needs_python = profile.pip or profile.toolchain.pip or any(build.wheels for build in profile.builds.values())
-    python = profile.python or ("3" if needs_python else None)
-    return sorted([*profile.conda, *([python_spec(python), "pip"] if python else [])])
+    specs = list(profile.conda)
+    if profile.python or needs_python:
+        specs += [python_spec(profile.python or "3"), "pip"]
+    return sorted(specs)
 
 
 def toolchain_apt(profile: Profile) -> list[str]:
-    return sorted({*profile.toolchain.apt, *(SOURCE_TOOLS if profile.builds else ())})
+    """The Debian packages for builds."""
+    tools = SOURCE_TOOLS if profile.builds else ()
+    return sorted({*profile.toolchain.apt, *tools})
 
 
 def pip_request(profile: Profile) -> object:
+    """All that the profile asks of pip's resolver, as a value to hash."""
+
     def portable(specs: Iterable[str]) -> list[str]:
         """Without this machine's directories, and with names as pip compares them."""
         return sorted(one.name + one.relocated(file_name)[len(one.name) :] for one in requirements(specs))
@@ -50,10 +56,12 @@ def source_pins(profile: Profile) -> list[SourcePin]:
 
 
 def source_spec(source: Source, places: Sequence[str], file: str | None) -> str:
+    """A short hash of what the profile says about a source, given its URLs and the name of its file."""
     return value_hash(places, file, source.sha256, source.tag, source.branch, source.commit)[:16]
 
 
 def inputs_hash(profile: Profile) -> str:
+    """The `inputs` of an entry that was made from this profile."""
     apt = (sorted(profile.apt), toolchain_apt(profile))
     conda = (conda_specs(profile), sorted(profile.toolchain.conda))
     return value_hash(

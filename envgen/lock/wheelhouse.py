@@ -26,17 +26,24 @@ def local_path(place: str) -> Path | None:
 def local_directory(place: str) -> Path | None:
     """The directory that an entry of `find_links` names, which need not exist. None for a page."""
     path = local_path(place)
-    return path if path and path.suffix not in (".html", ".htm") and not os.path.isfile(path) else None
+    if path is None or path.suffix in (".html", ".htm") or os.path.isfile(path):
+        return None
+    return path
 
 
 def wheelhouses(profile: Profile) -> list[Path]:
+    """The directories in the profile's `find_links`."""
     return list(filter(None, map(local_directory, profile.find_links)))
 
 
 def distributions_in(directory: Path) -> dict[str, list[Path]]:
     """The wheels and sdists in a directory, by project."""
     found: dict[str, list[Path]] = {}
-    for path in sorted(directory.iterdir()) if directory.is_dir() else ():
-        if (distribution := distribution_of(path.name)) and path.is_file():
-            found.setdefault(distribution[0], []).append(path)
+    if not directory.is_dir():
+        return found
+    for path in sorted(directory.iterdir()):
+        distribution = distribution_of(path.name)
+        if distribution and path.is_file():
+            project, _ = distribution
+            found.setdefault(project, []).append(path)
     return found

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from envgen.api.bundle import load_bundle
 from envgen.api.init import create_profile
+from envgen.bundle.format import Manifest, writing
 from envgen.dump.names import read_mapping
 from envgen.engine.dockerignore import IgnoreFile
 from envgen.errors import InputError
@@ -94,3 +96,15 @@ def test_init_keeps_an_escape(tmp_path, monkeypatch):
 def test_the_shortest_files(tmp_path, data, text):
     (tmp_path / "a").write_bytes(data)
     assert read_text(tmp_path / "a", limit=10) == text
+
+
+def test_a_bundles_profile_is_not_loaded_with_lost_bytes(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVGEN_CACHE_DIR", str(tmp_path / "store"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    with writing(tmp_path / "p.bundle", Manifest(name="p")) as tar:
+        tar.add_bytes("work/p.yaml", b"# caf\xe9\nrun: [a]\n")
+        tar.add_bytes("work/p.lock", SMALL.with_suffix(".lock").read_bytes())
+    with pytest.raises(InputError, match=r"holds a profile that cannot be used: .* not UTF-8"):
+        load_bundle(tmp_path / "p.bundle")
+    assert list((tmp_path / "work").iterdir()) == []
