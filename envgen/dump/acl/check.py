@@ -15,9 +15,12 @@ from envgen.dump.acl.traps import Graph, check_traps, read_graph
 from envgen.dump.names import as_text
 
 _MAX_FINDINGS = 200
+_MODE_IN_WORDS = {"input": "inputs", "output": "outputs", "all": "inputs and outputs"}
 
 
 class Checked(msgspec.Struct, frozen=True):
+    """The verdict on one acl.json."""
+
     ok: bool
     file: str
     dumps: str | None  # what a valid file selects, in words
@@ -27,11 +30,13 @@ class Checked(msgspec.Struct, frozen=True):
 def check(path: Path, *, graphs: Sequence[Path] = (), strict: bool = False) -> Checked:
     """Every error and warning, by line. With `strict`, a warning also makes the file invalid."""
     saved = read_saved(path)
-    findings, document = list(saved.findings()), parse(saved.text)
+    findings = list(saved.findings())
+    document = parse(saved.text)
     if isinstance(document, Finding):
         return Checked(False, as_text(str(path)), None, [*findings, document])
-    problems = [*document.repeated_keys(), *find_problems(document.value, [read_graph(graph) for graph in graphs])]
-    problems.sort(key=lambda problem: problem.severity)
+    models = [read_graph(graph) for graph in graphs]
+    problems = [*document.repeated_keys(), *find_problems(document.value, models)]
+    problems.sort(key=lambda problem: problem.severity != "error")  # so that the limit drops warnings first
     findings += map(document.locate, problems[:_MAX_FINDINGS])
     ok = not any(strict or finding.severity == "error" for finding in findings)
     findings.sort(key=lambda finding: finding.line)
@@ -39,6 +44,7 @@ def check(path: Path, *, graphs: Sequence[Path] = (), strict: bool = False) -> C
 
 
 def find_problems(value: Any, graphs: list[Graph]) -> list[Problem]:
+    """Whatever breaks CANN's rules, and then whatever is allowed but would dump nothing."""
     problems = check_rules(value)
     problems += check_traps(well_formed(value, problems), graphs)
     return [msgspec.structs.replace(problem, cause=as_text(problem.cause)) for problem in problems]
@@ -54,14 +60,17 @@ def describe(value: Any) -> str:
         return f"operators that overflow{where}"
     parts = ["single operators"] if dump.get("dump_op_switch") == "on" else []
     for entry in dump.get("dump_list", ()):
-        if (entry or not parts) and entry.get("model_name") != "" and entry.get("layer") != []:
+        is_placeholder = parts and not entry  # the {} of a single-operator dump
+        selects_nothing = entry.get("model_name") == "" or entry.get("layer") == []
+        if not is_placeholder and not selects_nothing:
             model = show(entry["model_name"]) if "model_name" in entry else "every model"
             parts.append(f"{describe_operators(entry)} of {model}")
-    mode = {"input": "inputs", "output": "outputs", "all": "inputs and outputs"}[dump.get("dump_mode", "output")]
+    mode = _MODE_IN_WORDS[dump.get("dump_mode", "output")]
     return f"the {mode} of {' and '.join(parts)}{where}" if parts else "nothing"
 
 
 def describe_operators(entry: dict[str, Any]) -> str:
+    """Which operators one entry of dump_list selects, in words."""
     if isinstance(entry.get("layer"), list):
         return f"{len(entry['layer'])} operator(s)"
     narrowed = entry.keys() & {"opname_range", "opname_blacklist", "optype_blacklist"}

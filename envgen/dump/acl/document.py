@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from envgen.dump.acl.syntax import beyond_json, explain_error
 from envgen.errors import InputError
-from envgen.files.reading import decode, read_bytes, refuse_undecoded, tidy
+from envgen.files.reading import decode, line_at, read_bytes, refuse_undecoded, tidy
 
 Key = tuple[str | int, ...]
+"""The way to a value from the top of the file: names in objects, and positions in lists."""
 
-MAX_BYTES = 4 << 20
-MAX_NESTING = 10  # CANN's limit, for braces and for brackets
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
+MAX_BYTES = 4 * 2**20
+_DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\n]*")
 _SEPARATOR = re.compile(r"[ \t\n]*[,:]?[ \t\n]*")
 
 
 class Finding(msgspec.Struct, frozen=True):
+    """An error or a warning, at its line."""
+
     severity: Literal["error", "warning"]
     line: int
     cause: str
@@ -42,25 +44,33 @@ class Problem(msgspec.Struct, frozen=True):
     fix: str
 
 
+class Span(NamedTuple):
+    """Offsets in the text: where a value's name starts, and where the value starts and ends."""
+
+    name: int
+    start: int
+    end: int
+
+
 class Document(msgspec.Struct, frozen=True):
+    """Valid JSON: its text, its value, and where each part of the value is in the text."""
+
     text: str
     value: Any
-    spans: dict[Key, tuple[int, int, int]]  # where its name starts, and where its value starts and ends
+    spans: dict[Key, Span]
     repeats: list[tuple[Key, int]]  # keys given twice, with where they stood before
-
-    def line(self, offset: int) -> int:
-        return self.text.count("\n", 0, offset) + 1
 
     def locate(self, problem: Problem) -> Finding:
         """`problem` at the line of its key, or of the nearest enclosing one."""
         key = problem.key
         while key not in self.spans:
             key = key[:-1]
-        return Finding(problem.severity, self.line(self.spans[key][0]), problem.cause, problem.fix)
+        return Finding(problem.severity, line_at(self.text, self.spans[key].name), problem.cause, problem.fix)
 
     def repeated_keys(self) -> Iterator[Problem]:
         for key, earlier in self.repeats:
-            yield Problem("error", key, f"{key[-1]} was already given on line {self.line(earlier)}", "keep only one")
+            cause = f"{key[-1]} was already given on line {line_at(self.text, earlier)}"
+            yield Problem("error", key, cause, "keep only one")
 
 
 class Saved(msgspec.Struct, frozen=True):
@@ -89,65 +99,17 @@ def read_saved(path: Path) -> Saved:
 
 def parse(text: str) -> Document | Finding:
     """The document, or the first reason why `text` is not JSON that CANN reads."""
-    if finding := _beyond_json(text):
-        return finding
+    if mistake := beyond_json(text):
+        return Finding("error", line_at(text, mistake.offset), mistake.cause, mistake.fix)
     try:
         value = json.loads(text)
     except json.JSONDecodeError as error:
-        cause, fix, offset = _explain(error)
-        return Finding("error", text.count("\n", 0, offset) + 1, f"not valid JSON: {cause}", fix)
-    document = Document(text, value, {}, [])
+        mistake = explain_error(error)
+        return Finding("error", line_at(text, mistake.offset), f"not valid JSON: {mistake.cause}", mistake.fix)
+    document = Document(text, value, spans={}, repeats=[])
     start = _skip(_SPACE, text, 0)
-    _index(document, (), start, start)
+    _record_spans(document, (), start, start)
     return document
-
-
-def _beyond_json(text: str) -> Finding | None:
-    """What Python's parser would accept, or choke on, and CANN's would not."""
-    depth = {"{": 0, "[": 0}
-    for token in re.finditer(rf"{_STRING}?|[][{{}}]|\b(?:NaN|Infinity)\b|[0-9]{{400}}", text):
-        word, cause = token[0], None
-        if word in depth:
-            depth[word] += 1
-            cause = f"nests more than {MAX_NESTING} levels of {word}" if depth[word] > MAX_NESTING else None
-        elif word in ("}", "]"):
-            depth["{" if word == "}" else "["] -= 1
-        elif word[0] != '"':
-            cause = f"not valid JSON: {word[:20]} is not a number that JSON can hold"
-        if cause:
-            return Finding("error", text.count("\n", 0, token.start()) + 1, cause, "simplify or remove this value")
-    return None
-
-
-def _explain(error: json.JSONDecodeError) -> tuple[str, str, int]:
-    text, at = error.doc, error.pos
-    before, rest = text[:at].rstrip(), text[at:]
-    if not text.strip():
-        return "the file is empty", "write {} in it, or run `envgen dump config`", 0
-    if "escape" in error.msg:
-        return "a backslash starts an escape", "write / or \\\\ for each backslash in a path", at
-    if "control character" in error.msg or "Unterminated" in error.msg:
-        return "a string holds a line break or a tab", "close the string with a double quote", at
-    if not rest.strip():
-        return "the file ends too early", "add the missing } or ]", len(before)
-    if rest.startswith(("//", "/*", "#")):
-        return "a comment", "remove it; JSON has no comments", at
-    if rest.startswith("```"):
-        return "a Markdown code fence", "remove the ``` lines", at
-    if "trailing comma" in error.msg or (before.endswith(",") and rest[0] in "]}"):
-        return "a comma after the last item", "remove the comma", at if rest[0] == "," else len(before)
-    if rest[0] == "'":
-        return "single quotes", "use double quotes", at
-    if not rest[0].isascii() or not rest[0].isprintable():
-        name = unicodedata.name(rest[0], "a control character").lower()
-        return f"U+{ord(rest[0]):04X} ({name})", "use plain ASCII spaces, quotes and punctuation", at
-    if error.msg == "Extra data":
-        return "text after the closing brace", "remove it, or the brace that closes too early", at
-    if "','" in error.msg:
-        return "a comma or a closing bracket is missing", "separate the items with commas", len(before)
-    if word := re.match(r"[\w./]+", rest):
-        return f"{word[0][:40]} has no quotes", "put it in double quotes", at
-    return error.msg.lower(), "correct the punctuation on this line", at
 
 
 def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
@@ -155,19 +117,31 @@ def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def _index(document: Document, key: Key, name_at: int, start: int) -> int:
+def _record_spans(document: Document, key: Key, name_at: int, start: int) -> int:
     """Record the span of the valid JSON value at `start`, and of all that is in it. Returns its end."""
-    text, decoder = document.text, json.JSONDecoder()
-    if text[start] in "{[":
-        at, names = _skip(_SPACE, text, start + 1), dict[str | int, int]()
-        while text[at] not in "}]":
-            name, end = decoder.raw_decode(text, at) if text[start] == "{" else (len(names), at)
-            if name in names:
-                document.repeats.append(((*key, name), names[name]))
-            names[name] = at
-            at = _skip(_SEPARATOR, text, _index(document, (*key, name), at, _skip(_SEPARATOR, text, end)))
-        end = at + 1
+    if document.text[start] in "{[":
+        end = _record_members(document, key, start)
     else:
-        end = decoder.raw_decode(text, start)[1]
-    document.spans[key] = name_at, start, end
+        _, end = _DECODER.raw_decode(document.text, start)
+    document.spans[key] = Span(name_at, start, end)
     return end
+
+
+def _record_members(document: Document, key: Key, start: int) -> int:
+    """The same for each member of the object or list at `start`. Returns its end."""
+    text = document.text
+    seen: dict[str | int, int] = {}
+    at = _skip(_SPACE, text, start + 1)
+    while text[at] not in "}]":
+        if text[start] == "{":
+            name, name_end = _DECODER.raw_decode(text, at)
+            value_start = _skip(_SEPARATOR, text, name_end)
+        else:
+            name = len(seen)
+            value_start = at
+        if name in seen:
+            document.repeats.append(((*key, name), seen[name]))
+        seen[name] = at
+        value_end = _record_spans(document, (*key, name), at, value_start)
+        at = _skip(_SEPARATOR, text, value_end)
+    return at + 1

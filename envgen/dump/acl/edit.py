@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from envgen.dump.acl.check import Checked, describe, describe_operators, find_problems
-from envgen.dump.acl.document import Document, Finding, Problem, Saved, parse, read_saved
-from envgen.dump.acl.keys import DUMP_KEYS, show
+from envgen.dump.acl.document import Document, Finding, Key, Problem, Saved, parse, read_saved
+from envgen.dump.acl.keys import DUMP_KEYS, show, without_om
 from envgen.dump.acl.splice import splice
 from envgen.dump.acl.traps import read_graph
 from envgen.dump.names import as_text
@@ -48,11 +48,15 @@ def configure(file: Path, change: Change, *, graphs: Sequence[Path] = ()) -> Che
     notes = list(_apply(dump, change))
     value = {**before.value, "dump": dump}
     problems = notes + find_problems(value, [read_graph(graph) for graph in graphs])
-    if error := next((problem for problem in problems if problem.severity == "error"), None):
-        raise before.locate(error).at(file) if saved.text else InputError(error.cause, where=file, fix=error.fix)
+    error = next((problem for problem in problems if problem.severity == "error"), None)
+    if error and saved.text:
+        raise before.locate(error).at(file)
+    if error:  # a new file has no line to name
+        raise InputError(error.cause, where=file, fix=error.fix)
     after = _editable(file, splice(before, dump))
+    text = after.text.replace("\n", "\r\n") if saved.crlf else after.text
     with finishing():
-        write_atomic(file, after.text.replace("\n", "\r\n" if saved.crlf else "\n").encode(errors="backslashreplace"))
+        write_atomic(file, text.encode(errors="backslashreplace"))
     findings = [after.locate(problem) for problem in problems]
     if saved.encoding != "utf-8":
         was = saved.encoding.upper().replace("-SIG", " with a byte-order mark")
@@ -76,23 +80,36 @@ def _check_change(change: Change) -> None:
 
 
 def _editable(file: Path, text: str) -> Document:
+    """The document, if it is sound enough to edit. Other errors may stay until the change has had its say."""
     document = parse(text)
     if isinstance(document, Finding):
         raise document.at(file)
-    value = document.value
-    dump = value.get("dump", {}) if isinstance(value, dict) else None
-    entries = dump.get("dump_list", []) if isinstance(dump, dict) else None
     blocking = list(document.repeated_keys())
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        where = ("dump", "dump_list") if isinstance(dump, dict) else ("dump",) if isinstance(value, dict) else ()
-        blocking += [p for p in find_problems(value, []) if p.severity == "error" and p.key[: len(where)] == where]
+    key = _misshapen_key(document.value)
+    if key is not None:
+        errors = [problem for problem in find_problems(document.value, []) if problem.severity == "error"]
+        blocking += [error for error in errors if error.key[: len(key)] == key]
     if blocking:
         raise document.locate(blocking[0]).at(file)
     return document
 
 
+def _misshapen_key(value: Any) -> Key | None:
+    """The first key on the way to the entries of dump_list whose value has the wrong type."""
+    if not isinstance(value, dict):
+        return ()
+    dump = value.get("dump", {})
+    if not isinstance(dump, dict):
+        return ("dump",)
+    entries = dump.get("dump_list", [])
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        return ("dump", "dump_list")
+    return None
+
+
 def _model_name(given: str) -> str:
-    return Path(given).name[:-3] if given.lower().endswith(".om") else given
+    """The name of a model, which may be given as the path of its file."""
+    return without_om(Path(given).name) if given.lower().endswith(".om") else given
 
 
 def _apply(dump: dict[str, Any], change: Change) -> Iterator[Problem]:
@@ -101,7 +118,9 @@ def _apply(dump: dict[str, Any], change: Change) -> Iterator[Problem]:
     if not (dump or names or change.none or change.single_op):
         raise InputError("there is nothing to dump yet", fix="give --model NAME, --single-op or --none")
     is_new = not dump
-    entries = dump.setdefault("dump_list", []) if is_new or names else dump.get("dump_list", [])
+    if is_new or names:
+        dump.setdefault("dump_list", [])
+    entries = dump.get("dump_list", [])
     if change.path is not None:
         dump["dump_path"] = change.path
     elif "dump_scene" not in dump:  # a scene with no path has CANN's own
@@ -113,13 +132,7 @@ def _apply(dump: dict[str, Any], change: Change) -> Iterator[Problem]:
         dump["dump_list"] = []
         dump["dump_op_switch"] = "on" if change.single_op else "off"
     elif change.none:
-        known = [str(entry.get("model_name")) for entry in entries]
-        yield from _dropped([entry for entry in entries if entry.get("model_name") in names])
-        entries[:] = [entry for entry in entries if entry.get("model_name") not in names]
-        for name in names:
-            if name not in known:
-                fix = did_you_mean(name, known) or "check the name"
-                yield Problem("warning", ("dump", "dump_list"), f"model {show(name)} was not configured", fix)
+        yield from _remove_models(entries, names)
     elif names:
         if not any(entries):  # nothing, or the {} of a single-operator dump
             if dump.get("dump_op_switch") == "on":
@@ -131,6 +144,16 @@ def _apply(dump: dict[str, Any], change: Change) -> Iterator[Problem]:
             yield from _set_model(entries, name, change)
 
 
+def _remove_models(entries: list[dict[str, Any]], names: list[str]) -> Iterator[Problem]:
+    known = [str(entry.get("model_name")) for entry in entries]
+    yield from _dropped([entry for entry in entries if entry.get("model_name") in names])
+    entries[:] = [entry for entry in entries if entry.get("model_name") not in names]
+    for name in names:
+        if name not in known:
+            fix = did_you_mean(name, known) or "check the name"
+            yield Problem("warning", ("dump", "dump_list"), f"model {show(name)} was not configured", fix)
+
+
 def _dropped(entries: list[dict[str, Any]]) -> Iterator[Problem]:
     """CANN has no way to keep an entry that is not in use, so one that is more than a name is printed in full."""
     for entry in entries:
@@ -140,6 +163,7 @@ def _dropped(entries: list[dict[str, Any]]) -> Iterator[Problem]:
 
 
 def _set_model(entries: list[dict[str, Any]], name: str, change: Change) -> Iterator[Problem]:
+    """Add an entry for the model, or change the one that it has and say so."""
     ops = list(dict.fromkeys(op.strip() for op in change.ops))
     index = next((index for index, entry in enumerate(entries) if entry.get("model_name") == name), None)
     if index is None:
@@ -149,8 +173,11 @@ def _set_model(entries: list[dict[str, Any]], name: str, change: Change) -> Iter
     cause = f"model {show(name)} was already configured, for {describe_operators(entry)}; "
     fix = "models that share a name share one entry: if this is another model, convert it under another name"
     if ops or change.all_ops:
-        former = {key: entry[key] for key in (_SELECTIONS if change.all_ops else ["layer"]) if key in entry}
-        cause += "that choice is replaced" + (f": it was {json.dumps(former, ensure_ascii=False)}" if former else "")
+        replaced = _SELECTIONS if change.all_ops else ("layer",)
+        former = {key: entry[key] for key in replaced if key in entry}
+        cause += "that choice is replaced"
+        if former:
+            cause += f": it was {json.dumps(former, ensure_ascii=False)}"
         if ops:
             entry["layer"] = ops
         else:

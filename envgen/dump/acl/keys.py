@@ -36,21 +36,32 @@ DUMP_KEYS: dict[str, Any] = {
     "dump_scene": ("lite_exception", "aic_err_brief_dump", "aic_err_norm_dump", "aic_err_detail_dump", "watcher"),
     "dump_kernel_data": str,
 }
+_LONGEST_SHOWN = 80
 _JSON_TYPES: dict[type, tuple[str, str]] = {str: ("a string", '""'), list: ("a list", "[]"), dict: ("an object", "{}")}
 
 
 def show(value: object) -> str:
     """A value as JSON, short enough for a message, with anything invisible spelt out."""
     text = json.dumps(value, ensure_ascii=False)
-    text = text if text.isprintable() else json.dumps(value)
-    return text if len(text) <= 80 else text[:77] + "..."
+    if not text.isprintable():
+        text = json.dumps(value)
+    if len(text) > _LONGEST_SHOWN:
+        return text[: _LONGEST_SHOWN - len("...")] + "..."
+    return text
+
+
+def without_om(file_name: str) -> str:
+    """The name of the model in a file that ends in .om, in any letter case."""
+    return file_name[: -len(".om")]
 
 
 def _bare(name: str) -> str:
+    """`name` without what people vary by mistake: letter case, separators and full-width letters."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name)).lower()
 
 
 def check_top_level(value: Any) -> Iterator[Problem]:
+    """Every unknown or misspelt key in a parsed acl.json, and every value of the wrong kind."""
     if not isinstance(value, dict):
         yield Problem("error", (), "the file must hold one JSON object", 'write {"dump": {...}}')
         return
@@ -70,13 +81,14 @@ def _misspelt(key: Key, right: str) -> Problem:
 
 
 def _check(value: Any, kind: Any, key: Key) -> Iterator[Problem]:
+    """The problems of the value at `key`. `kind` is what it should be, as in DUMP_KEYS."""
     name = key[-1] if isinstance(key[-1], str) else f"each item of {key[-2]}"
+    wanted = str if kind is str else type(kind)
     if isinstance(kind, tuple):
         if value not in kind:
-            meant = {"true": "on", "false": "off"}.get(_bare(str(value)), _bare(str(value)))
-            fix = next((f'write "{choice}"' for choice in kind if _bare(choice) == meant), "use one of those")
-            yield Problem("error", key, f"{name} must be one of {', '.join(kind)}; not {show(value)}", fix)
-    elif not isinstance(value, wanted := str if kind is str else type(kind)):
+            cause = f"{name} must be one of {', '.join(kind)}; not {show(value)}"
+            yield Problem("error", key, cause, _fix_for_choice(value, kind))
+    elif not isinstance(value, wanted):
         what, marks = _JSON_TYPES[wanted]
         fix = "remove it, or give it a value" if value is None else f"write it as {marks[0]}...{marks[1]}"
         yield Problem("error", key, f"{name} must be {what}, not {show(value)}", fix)
@@ -87,11 +99,25 @@ def _check(value: Any, kind: Any, key: Key) -> Iterator[Problem]:
         for index, item in enumerate(value):
             yield from _check(item, kind[0], (*key, index))
     else:
-        for member, item in value.items():
-            if member in kind:
-                yield from _check(item, kind[member], (*key, member))
-            elif right := next((known for known in kind if _bare(known) == _bare(member)), None):
-                yield _misspelt((*key, member), right)
-            else:
-                fix = did_you_mean(member, kind) or "remove it, unless your CANN documents it"
-                yield Problem("warning", (*key, member), f"unknown key {show(member)}", fix)
+        yield from _check_members(value, kind, key)
+
+
+def _check_members(members: dict[str, Any], kinds: dict[str, Any], key: Key) -> Iterator[Problem]:
+    spellings = {_bare(known): known for known in kinds}
+    for name, value in members.items():
+        if name in kinds:
+            yield from _check(value, kinds[name], (*key, name))
+        elif _bare(name) in spellings:
+            yield _misspelt((*key, name), spellings[_bare(name)])
+        else:
+            fix = did_you_mean(name, kinds) or "remove it, unless your CANN documents it"
+            yield Problem("warning", (*key, name), f"unknown key {show(name)}", fix)
+
+
+def _fix_for_choice(value: Any, choices: tuple[str, ...]) -> str:
+    written = _bare(str(value))
+    meant = {"true": "on", "false": "off"}.get(written, written)
+    for choice in choices:
+        if _bare(choice) == meant:
+            return f'write "{choice}"'
+    return "use one of those"

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from envgen.dump.acl.document import Key, Problem
-from envgen.dump.acl.keys import DUMP_KEYS, check_top_level, show
+from envgen.dump.acl.keys import DUMP_KEYS, check_top_level, show, without_om
 
-_MAX_PATH, _MAX_ITEMS = 512, 100
+_MAX_PATH = 512
+_MAX_ITEMS = 100
 _REMOTE_PATH = re.compile(r"[A-Za-z0-9\-=\[\];\\,./!@#$%^&*()_+{}:?]+")
 _STEP = re.compile(r"([0-9]{1,20})(?:-([0-9]{1,20}))?")
 _KERNEL_DATA = ("all", "printf", "tensor", "assert", "timestamp")
@@ -23,16 +24,17 @@ def check_rules(value: Any) -> list[Problem]:
     """All that is wrong with a parsed acl.json."""
     problems = list(check_top_level(value))
     dump = well_formed(value, problems)
-    if dump:
-        # A rule about a key that is already reported as malformed would only say that it is missing.
-        broken = any(problem.severity == "error" for problem in problems)
-        if "dump_path" in dump or not broken:
-            problems += _path(dump)
-        problems += [*_steps(dump), *_kernel_data(dump), *_models(dump)]
-        if not broken:
-            problems += [*_combinations(dump), *_coverage(dump)]
-            for index, entry in enumerate(dump.get("dump_list", ())):
-                problems += _entry(dump, entry, ("dump", "dump_list", index))
+    if not dump:
+        return problems
+    # A rule about a key that is already reported as malformed would only say that it is missing.
+    broken = any(problem.severity == "error" for problem in problems)
+    if "dump_path" in dump or not broken:
+        problems += _path(dump)
+    problems += [*_steps(dump), *_kernel_data(dump), *_models(dump)]
+    if not broken:
+        problems += [*_combinations(dump), *_coverage(dump)]
+        for index, entry in enumerate(dump.get("dump_list", ())):
+            problems += _entry(dump, entry, ("dump", "dump_list", index))
     return problems
 
 
@@ -65,6 +67,7 @@ def _path(dump: Section) -> Iterator[Problem]:
 
 
 def _is_remote(path: str) -> bool:
+    """Whether the path is ADDRESS:PATH, on another machine."""
     address, colon, _ = path.partition(":")
     try:
         ipaddress.IPv4Address(address)
@@ -78,10 +81,13 @@ def _steps(dump: Section) -> Iterator[Problem]:
     if len(parts) > _MAX_ITEMS:
         yield _error("dump_step", f"dump_step has {len(parts)} parts; the limit is {_MAX_ITEMS}", "join them as ranges")
     for part in parts[:_MAX_ITEMS]:
-        if not (match := _STEP.fullmatch(part)):
+        found = _STEP.fullmatch(part)
+        if not found:
             yield _error("dump_step", f"{show(part)} in dump_step is not a step or a range", 'write it like "3|5-10"')
-        elif match[2] and int(match[1]) > int(match[2]):
-            yield _error("dump_step", f"the range {part} in dump_step descends", f"write {match[2]}-{match[1]}")
+            continue
+        first, last = found.groups()
+        if last and int(first) > int(last):
+            yield _error("dump_step", f"the range {part} in dump_step descends", f"write {last}-{first}")
 
 
 def _kernel_data(dump: Section) -> Iterator[Problem]:
@@ -94,17 +100,20 @@ def _kernel_data(dump: Section) -> Iterator[Problem]:
 def _models(dump: Section) -> Iterator[Problem]:
     seen = set()
     for index, entry in enumerate(dump.get("dump_list", ())):
-        name, key = entry.get("model_name"), ("dump", "dump_list", index, "model_name")
+        name = entry.get("model_name")
+        key = ("dump", "dump_list", index, "model_name")
         if name and name in seen:
             yield Problem("error", key, f"model {show(name)} is listed twice", "merge the two entries")
         if name and name.lower().endswith(".om"):
-            yield Problem("warning", key, "model_name is the file's name without .om", f"write {show(name[:-3])}")
+            fix = f"write {show(without_om(name))}"
+            yield Problem("warning", key, "model_name is the file's name without .om", fix)
         seen.add(name)
 
 
 def _combinations(dump: Section) -> Iterator[Problem]:
     modes = [name for name in ("dump_op_switch", "dump_debug") if dump.get(name) == "on"]
-    modes += ["dump_scene"] if "dump_scene" in dump else []
+    if "dump_scene" in dump:
+        modes.append("dump_scene")
     if len(modes) > 1:
         yield _error(modes[-1], f"{' and '.join(modes)} cannot be used together", "keep only one")
     if dump.get("dump_scene") == "watcher":
@@ -120,26 +129,30 @@ def _combinations(dump: Section) -> Iterator[Problem]:
 
 def _coverage(dump: Section) -> Iterator[Problem]:
     """Whether the list selects anything."""
-    entries, key = dump.get("dump_list", []), ("dump", "dump_list")
+    entries = dump.get("dump_list", [])
+    key = ("dump", "dump_list")
     if dump.get("dump_op_switch") == "on":
         if any("model_name" in entry for entry in entries):
             cause = "dump_op_switch on is for single operators, and expects an empty dump_list"
             yield Problem("warning", key, cause, "turn it off to dump a model")
     elif "dump_scene" not in dump and dump.get("dump_debug") != "on":
-        empty = [
-            (i, name) for i, e in enumerate(entries) for name in ("model_name", "layer") if name in e and not e[name]
-        ]
-        nothing_left = len({index for index, _ in empty}) == len(entries)
-        for index, name in empty:
-            fix = "name the model" if name == "model_name" else "remove layer to dump every operator"
-            cause = f"{name} is empty, so this entry dumps nothing"
-            yield Problem("error" if nothing_left else "warning", (*key, index, name), cause, fix)
+        nothing_left = all(map(_empty_keys, entries))
+        for index, entry in enumerate(entries):
+            for name in _empty_keys(entry):
+                fix = "name the model" if name == "model_name" else "remove layer to dump every operator"
+                cause = f"{name} is empty, so this entry dumps nothing"
+                yield Problem("error" if nothing_left else "warning", (*key, index, name), cause, fix)
         for index, entry in enumerate(entries):
             if "model_name" not in entry:
                 yield Problem("warning", (*key, index), "CANN 6 and older need a model_name here", "name the model")
 
 
+def _empty_keys(entry: Section) -> list[str]:
+    return [name for name in ("model_name", "layer") if name in entry and not entry[name]]
+
+
 def _entry(dump: Section, entry: Section, key: Key) -> Iterator[Problem]:
+    """The keys of one entry of dump_list that need, or rule out, another key."""
     for name in ("optype_blacklist", "opname_blacklist", "opname_range"):
         if entry.get(name) and dump.get("dump_level") != "op":
             yield Problem("error", (*key, name), f"{name} needs dump_level op", 'add "dump_level": "op"')

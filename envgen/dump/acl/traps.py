@@ -72,9 +72,10 @@ def read_graph(path: Path) -> Graph:
 
 def check_traps(dump: dict[str, Any], graphs: list[Graph]) -> Iterator[Problem]:
     """Check each list of operators against its model's graph or, if there is none, by the operators' names."""
-    entries, unused = dump.get("dump_list", []), list(graphs)
+    entries = dump.get("dump_list", [])
+    unused = list(graphs)
+    lone = len(entries) == len(graphs) == 1  # then they belong together, whatever their names
     for index, entry in enumerate(entries):
-        lone = len(entries) == len(graphs) == 1
         graph = next((graph for graph in graphs if lone or entry.get("model_name") in graph.names), None)
         unused = [other for other in unused if other is not graph]
         yield from _check_layers(entry.get("layer", []), graph, ("dump", "dump_list", index, "layer"))
@@ -88,14 +89,17 @@ def _guess_type(name: str) -> str:
     words = re.findall(r"[a-z]+", name.rpartition("/")[2].lower())
     if words == ["node", "output"] or words[:2] == ["dynamic", "const"]:
         return _TYPES_BY_NAME[words[1]]
-    return "" if words == ["output"] else _TYPES_BY_NAME.get("".join(words), "")
+    if words == ["output"]:  # people call an ordinary last layer that
+        return ""
+    return _TYPES_BY_NAME.get("".join(words), "")
 
 
 def _check_layers(layers: list[str], graph: Graph | None, key: Key) -> Iterator[Problem]:
     types = {name: graph.types.get(name) if graph else _guess_type(name) for name in layers}
     any_dumps = any(kind != "Data" and kind not in _NEVER_DUMP for kind in types.values())
     for index, name in enumerate(layers):
-        kind, where = types[name], (*key, index)
+        kind = types[name]
+        where = (*key, index)
         said = f"{show(name)} {'is' if graph else 'looks like'} a {kind} operator"
         if graph and kind is None:
             fix = did_you_mean(name, graph.types) or "use the names of the compiled model, after fusion"
@@ -105,6 +109,7 @@ def _check_layers(layers: list[str], graph: Graph | None, key: Key) -> Iterator[
             yield Problem("warning", where, f"{said}: it {_NEVER_DUMP[kind]}", fix)
         elif kind == "Data":
             successors = graph.successors.get(name, []) if graph else []
-            if not (any(successor in types for successor in successors) if graph else any_dumps):
+            has_successor = any(successor in types for successor in successors) if graph else any_dumps
+            if not has_successor:
                 fix = f"add {show(successors[0])}" if successors else "add the operator that reads it"
                 yield Problem("warning", where, f"{said}: it is dumped only together with its successor", fix)
