@@ -67,7 +67,7 @@ def _patterns(path: Path) -> Sequence[str]:
         pattern = line.strip()
         if not pattern or pattern.startswith("#"):
             continue
-        if UNDECODED in pattern:
+        if UNDECODED in pattern or "\0" in pattern:  # zeros are UTF-16 that was not recognised
             raise undecoded_error(path, number)
         try:
             _matches(PatternMatcher([pattern]), Path())

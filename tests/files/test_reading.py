@@ -108,3 +108,9 @@ def test_a_bundles_profile_is_not_loaded_with_lost_bytes(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"holds a profile that cannot be used: .* not UTF-8"):
         load_bundle(tmp_path / "p.bundle")
     assert list((tmp_path / "work").iterdir()) == []
+
+
+def test_utf_16_that_is_not_recognised_lets_no_ignored_file_in(tmp_path):
+    path = tmp_path / ".dockerignore"
+    path.write_bytes("数据\na\n".encode("utf-16-le"))
+    assert refusal(ignored_by, path) == f"{path}:2"
