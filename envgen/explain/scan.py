@@ -81,9 +81,10 @@ class _Scanner:
         if self.aside_until >= self.number:
             return False
         found = self.matcher.survey(piece.replace(b"\r", b"\n"))
-        has_news = not found <= self.spent if self.episode else bool(found)
-        may_end_episode = self.episode is not None and not found  # by fresh work, which the survey leaves out
-        if has_news or may_end_episode:
+        if self.episode is None:
+            if found:
+                return False
+        elif not found or not found.issubset(self.spent):  # with no errors, it may hold the work that ends the episode
             return False
         self.number += piece.count(b"\n")
         if self.episode:

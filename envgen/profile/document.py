@@ -158,7 +158,7 @@ class _Reader:
         self.deepest = max(deepest_before, self.deepest)
         return node
 
-    def alias(self, name: str, depth: int, where: str) -> Node:
+    def alias(self, name: Any, depth: int, where: str) -> Node:
         if name not in self.anchors:
             raise InputError(f"*{name} refers to no finished anchor", where=where, fix=_QUOTE)
         anchor = self.anchors[name]
