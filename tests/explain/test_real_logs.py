@@ -56,10 +56,10 @@ CAPTURED = {
 }
 
 
-@pytest.mark.parametrize("log", sorted(HERE.glob("logs/*.log")), ids=lambda log: log.stem)
-def test_captured_log(log):
-    line, words = CAPTURED[log.stem]
-    root = explain_file(log)[0]
+@pytest.mark.parametrize("name", sorted({*CAPTURED, *(log.stem for log in HERE.glob("logs/*.log"))}))
+def test_captured_log(name):
+    line, words = CAPTURED[name]
+    root = explain_file(HERE / f"logs/{name}.log")[0]
     assert (root.line, root.survived) == (line, False)
     assert words in f"{root.cause} {root.fix}"
 

@@ -99,7 +99,9 @@ def test_a_flattened_profile_loads_to_the_same(tmp_path, name):
 def test_the_schema_accepts_every_builtin_file_and_refuses_an_unknown_key():
     jsonschema.Draft202012Validator.check_schema(profile_schema())
     validator = jsonschema.Draft202012Validator(profile_schema())
-    for path in [*PROFILES.glob("*.yaml"), *PROFILES.glob("parts/*.yaml")]:
+    paths = [*PROFILES.glob("*.yaml"), *PROFILES.glob("parts/*.yaml")]
+    assert PROFILES / "gpu-dump.yaml" in paths
+    for path in paths:
         assert [error.message for error in validator.iter_errors(yaml.safe_load(path.read_text()))] == [], path
     assert validator.is_valid({"python": 3.7, "extends": ["a"], "checks": [{"command": ["sh"], "needs": "npu"}]})
     assert not validator.is_valid({"pyhton": "3.7"})
