@@ -11,7 +11,7 @@ from pathlib import Path
 from docker.utils.build import Pattern, PatternMatcher
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, undecoded_error
 
 _LIMIT = 1_000_000
 
@@ -26,7 +26,7 @@ class IgnoreFile:
         self._exceptions: list[Pattern] = [pattern for pattern in self._matcher.patterns if pattern.exclusion]
         if self._prefix.parts and self.ignores("") and not self.reaches_into(""):
             # The profile names the directory, so what leaves out all of it does not apply.
-            self._matcher = PatternMatcher([inside for line in lines if (inside := self._for_the_inside(line))])
+            self._matcher = PatternMatcher(list(filter(None, map(self._for_the_inside, lines))))
 
     def _for_the_inside(self, line: str) -> str | None:
         """Of the lines that match the directory itself, only one like `**/private*` says anything about its files."""
@@ -47,10 +47,13 @@ class IgnoreFile:
     def lets_in(self, name: str) -> bool:
         """Whether a `!` line is about this very name, and not merely about its directory or about everything."""
         path = (self._prefix / name).as_posix()
-        return any(
-            pattern.match(path) and pattern.dirs[-1].strip("*.") and fnmatch(path.rpartition("/")[2], pattern.dirs[-1])
-            for pattern in self._exceptions
-        )
+        for pattern in self._exceptions:
+            if pattern.match(path):
+                last_part = pattern.dirs[-1]
+                is_only_wildcards = not last_part.strip("*.")
+                if not is_only_wildcards and fnmatch(path.rpartition("/")[2], last_part):
+                    return True
+        return False
 
 
 def _matches(matcher: PatternMatcher, path: Path) -> bool:
@@ -58,13 +61,18 @@ def _matches(matcher: PatternMatcher, path: Path) -> bool:
 
 
 def _patterns(path: Path) -> Sequence[str]:
+    """The lines of a .dockerignore that are not comments. One that could not match what it means to is refused."""
     patterns = []
     for number, line in enumerate(read_text(path, limit=_LIMIT).split("\n"), 1):
-        if (pattern := line.strip()) and not pattern.startswith("#"):
-            try:
-                _matches(PatternMatcher([pattern]), Path())
-            except re.error as error:
-                cause = f"{pattern!r} is not a pattern: {error.msg}"
-                raise InputError(cause, where=f"{path}:{number}", fix="check its brackets") from None
-            patterns.append(pattern)
+        pattern = line.strip()
+        if not pattern or pattern.startswith("#"):
+            continue
+        if UNDECODED in pattern or "\0" in pattern:  # zeros are UTF-16 that was not recognised
+            raise undecoded_error(path, number)
+        try:
+            _matches(PatternMatcher([pattern]), Path())
+        except re.error as error:
+            cause = f"{pattern!r} is not a pattern: {error.msg}"
+            raise InputError(cause, where=f"{path}:{number}", fix="check its brackets") from None
+        patterns.append(pattern)
     return patterns

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from envgen.data.paths import PROFILES
-from envgen.files.reading import read_text
+from envgen.files.reading import read_text, refuse_undecoded
 from envgen.lock.entry import Entry, Lock
 from envgen.lock.format import LARGEST_LOCK, parse_lock
 from envgen.lock.migration import without_credentials
@@ -20,7 +20,9 @@ def lock_path(profile: Profile) -> Path:
 
 
 def read_lock(path: Path) -> Lock:
-    return parse_lock(read_text(path, limit=LARGEST_LOCK), path)
+    text = read_text(path, limit=LARGEST_LOCK)
+    refuse_undecoded(text, path)
+    return parse_lock(text, path)
 
 
 def own_entries(profile: Profile) -> list[Entry]:
@@ -61,7 +63,10 @@ def related_entries(profile: Profile) -> Iterator[Entry]:
 
 
 def _nearest_first(profile: Profile, entries: Iterable[Entry]) -> list[Entry]:
-    return sorted(
-        (entry for entry in entries if entry.platform == profile.platform),
-        key=lambda entry: (entry.route != profile.route, len(entry.set.items() ^ profile.overrides.items())),
-    )
+    """The entries for the profile's platform: its own route first, and then by how few variables differ."""
+
+    def distance(entry: Entry) -> tuple[bool, int]:
+        differing = entry.set.items() ^ profile.overrides.items()
+        return entry.route != profile.route, len(differing)
+
+    return sorted((entry for entry in entries if entry.platform == profile.platform), key=distance)

@@ -11,31 +11,24 @@ import msgspec
 import yaml
 from msgspec.structs import replace
 
-from envgen.profile.keys import FORMAT, Profile, Settings
+from envgen.files.reading import UNDECODED, escape_undecoded
+from envgen.profile.keys import FORMAT, PATH_KEYS, Profile, Settings
 from envgen.profile.requirement import requirement
 from envgen.text.urls import is_url
+
+_NEVER_WRAP = 1 << 20  # columns
 
 
 def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[str, Any]:
     """The profile's keys as plain values. `relocate` gives the text that stands for each path on the host."""
     everything = msgspec.json.decode(msgspec.json.encode(profile))
     keys: dict[str, Any] = {key: everything[key] for key in Settings.__struct_encode_fields__ if everything.get(key)}
-    toolchain = keys.get("toolchain", {})
-
-    def move(record: dict[str, Any], *names: str) -> None:
-        for name in filter(record.get, names):
-            value = record[name]
-            record[name] = [*map(relocate, value)] if isinstance(value, list) else relocate(value)
-
-    for copy in keys.get("copy", []):
-        move(copy, "from")
-    for source in keys.get("sources", {}).values():
-        move(source, "path")
-    for build in keys.get("builds", {}).values():
-        move(build, "patches", "files")
-    for check in keys.get("checks", []):
-        move(check, "script", "files", "data")
-    for table in (keys, toolchain):
+    for key, names in PATH_KEYS.items():
+        records = keys.get(key, [])
+        for record in records.values() if isinstance(records, dict) else records:
+            for name in filter(record.get, names):
+                record[name] = _each_text(record[name], relocate)
+    for table in (keys, keys.get("toolchain", {})):
         if "pip" in table:
             table["pip"] = [requirement(spec).relocated(relocate) for spec in table["pip"]]
     if "find_links" in keys:
@@ -78,17 +71,25 @@ def profile_yaml(profile: Profile, relocate: Callable[[str], str] = str) -> str:
 
 
 def dump_yaml(value: object) -> str:
-    # The pure-Python writer, so that the bytes do not depend on which libyaml is installed.
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)
+    """`value` as YAML, by the pure-Python writer, so that the bytes do not depend on which libyaml is installed."""
+    text = yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=_NEVER_WRAP)
+    return escape_undecoded(text)
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes YAML as people do: lists indented under their key, and text of several lines as a block."""
+
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Only double quotes can escape the rarer line breaks, which a reader would otherwise fold.
-        style = '"' if not data.replace("\n", "").isprintable() else "|" if "\n" in data else None
+        # Only double quotes can escape U+FFFD, and the rarer line breaks, which a reader would otherwise fold.
+        if UNDECODED in data or not data.replace("\n", "").isprintable():
+            style = '"'
+        elif "\n" in data:
+            style = "|"
+        else:
+            style = None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
 
@@ -96,6 +97,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """`value` with `change` applied to every string in it, apart from keys."""
     if isinstance(value, dict):
         return {key: _each_text(item, change) for key, item in value.items()}
     if isinstance(value, list):
@@ -105,7 +107,17 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 def description_of(profile: Profile) -> dict[str, Any]:
     """What `show` prints: the settings, with the commonest keys there even if empty, and what --set can change."""
-    empty: dict[str, Any] = {
+    variables = {
+        name: {"value": profile.values[name], **msgspec.to_builtins(variable)}
+        for name, variable in profile.vars.items()
+    }
+    always_there: dict[str, Any] = {
+        "name": profile.name,
+        "description": "",
+        "route": profile.route,
+        "routes": list(profile.routes),
+        "platform": "",
+        "vars": json.loads(json.dumps(variables)),  # with lists for tuples
         "python": None,
         "apt": [],
         "conda": [],
@@ -115,14 +127,4 @@ def description_of(profile: Profile) -> dict[str, Any]:
         "run": [],
         "checks": [],
     }
-    variables = {
-        name: {"value": profile.values[name], **msgspec.to_builtins(one)} for name, one in profile.vars.items()
-    }
-    head = {
-        "name": profile.name,
-        "description": "",
-        "route": profile.route,
-        "routes": list(profile.routes),
-        "platform": "",
-    }
-    return json.loads(json.dumps({**head, "vars": variables, **empty, **settings_of(profile)}))  # type: ignore[no-any-return]
+    return always_there | settings_of(profile)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from envgen.errors import InputError
-from envgen.files.reading import read_text
+from envgen.files.reading import UNDECODED, read_text, undecoded_error
 from envgen.profile.document import MAX_BYTES, Text
 from envgen.profile.pip_options import options_in, with_hashes_only
 from envgen.profile.pip_rules import ALL, OPPOSITE, choose_format
@@ -20,7 +21,10 @@ from envgen.text.urls import is_url
 MAX_FILES = 100
 
 Prepare = Callable[[Text], Text | None]
+"""Changes a line before it is read, or drops it by giving None."""
+
 Values = dict[str, list[Text]]
+"""What requirements files say, by the key of a profile that says the same."""
 
 SWITCHES = ("no_index", "prereleases")
 """The keys that are true or false. Their values here are the lines that turn them on."""
@@ -28,6 +32,7 @@ SWITCHES = ("no_index", "prereleases")
 INCLUDED = "included"
 """The key for the paths of the files that were read."""
 
+_COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDES = {"--requirement": "pip", "--constraint": "constraints"}
 _LOCATIONS = {"--index-url": "index_url", "--extra-index-url": "extra_index_urls", "--find-links": "find_links"}
 _FORMATS = {"--no-binary": "no_binary", "--only-binary": "only_binary"}
@@ -58,10 +63,14 @@ def read_requirements(
     `earlier` is what other files gave, which this one adds to.
     """
     earlier = earlier or {}
+    # --no-binary and --only-binary undo what earlier files said, so those lists are carried on and not added to.
     found = {key: list(earlier[key]) for key in OPPOSITE if key in earlier}
-    _read(path, logical_lines(path) if lines is None else lines, "pip", found, (), set(), prepare)
+    _Reader(found, prepare).read(path, logical_lines(path) if lines is None else lines, "pip", chain=())
     _require_hashes(found)
-    return earlier | {key: new if key in OPPOSITE else earlier.get(key, []) + new for key, new in found.items()}
+    values = dict(earlier)
+    for key, new in found.items():
+        values[key] = new if key in OPPOSITE else earlier.get(key, []) + new
+    return values
 
 
 def anchor_pip(spec: Text, directory: Path) -> Text:
@@ -76,7 +85,8 @@ def anchor_pip(spec: Text, directory: Path) -> Text:
     if is_url(location):
         path = unquote(location.removeprefix("file://").partition("#")[0])
         spec = spec.saying(spec + "".join(f" --hash={value}" for value in requirement(spec).url_hashes))
-    return spec.saying(spec.replace(f"@ {location}", f"@ {os.path.abspath(directory / os.path.expanduser(path))}", 1))
+    absolute = os.path.abspath(directory / os.path.expanduser(path))
+    return spec.saying(spec.replace(f"@ {location}", f"@ {absolute}", 1))
 
 
 def _require_hashes(found: Values) -> None:
@@ -88,38 +98,43 @@ def _require_hashes(found: Values) -> None:
         found["require_hashes"] = list(dict.fromkeys(names))
 
 
-def _read(
-    path: Path,
-    lines: Iterable[Text],
-    key: str,
-    found: Values,
-    chain: tuple[Path, ...],
-    seen: set[object],
-    prepare: Prepare,
-) -> None:
-    chain = (*chain, path.resolve())
-    seen.add((chain[-1], key))
-    found.setdefault(INCLUDED, []).append(Text(os.path.abspath(path), str(path)))
-    for line in filter(None, map(prepare, lines)):
-        if not line.startswith("-"):
-            found.setdefault(key, []).append(anchor_pip(with_hashes_only(line), path.parent))
-            continue
-        for flag, value in options_in(line):
-            if flag not in _INCLUDES:
-                _obey(flag, value, path.parent, found)
+@dataclass
+class _Reader:
+    """Reads one requirements file, and those that it includes, into `found`."""
+
+    found: Values
+    prepare: Prepare
+    seen: set[tuple[Path, str]] = field(default_factory=set)
+
+    def read(self, path: Path, lines: Iterable[Text], key: str, chain: tuple[Path, ...]) -> None:
+        """Its requirements go under `key`. `chain` are the files that led to this one."""
+        chain = (*chain, path.resolve())
+        self.seen.add((path.resolve(), key))
+        self.found.setdefault(INCLUDED, []).append(Text(os.path.abspath(path), str(path)))
+        for line in filter(None, map(self.prepare, lines)):
+            if not line.startswith("-"):
+                self.found.setdefault(key, []).append(anchor_pip(with_hashes_only(line), path.parent))
                 continue
-            other, role = path.parent / value.replace("\\", "/"), key if key != "pip" else _INCLUDES[flag]
-            if not os.path.isfile(other):
-                raise InputError(f"there is no file {value}", where=line.where, fix="give a path from this file")
-            if other.resolve() in chain:
-                raise InputError(f"{value} includes itself", where=line.where, fix="remove this line")
-            if len(seen) >= MAX_FILES:
-                raise InputError(f"past the limit of {MAX_FILES} included files", where=line.where, fix="join some")
-            if (other.resolve(), role) not in seen:
-                _read(other, logical_lines(other), role, found, chain, seen, prepare)
+            for flag, value in options_in(line):
+                if flag in _INCLUDES:
+                    included_key = _INCLUDES[flag] if key == "pip" else key  # all below a -c is constraints
+                    self.include(value, path.parent, included_key, chain)
+                else:
+                    _apply_option(flag, value, path.parent, self.found)
+
+    def include(self, name: Text, directory: Path, key: str, chain: tuple[Path, ...]) -> None:
+        path = directory / name.replace("\\", "/")
+        if not os.path.isfile(path):
+            raise InputError(f"there is no file {name}", where=name.where, fix="give a path from this file")
+        if path.resolve() in chain:
+            raise InputError(f"{name} includes itself", where=name.where, fix="remove this line")
+        if len(self.seen) >= MAX_FILES:
+            raise InputError(f"past the limit of {MAX_FILES} included files", where=name.where, fix="join some")
+        if (path.resolve(), key) not in self.seen:
+            self.read(path, logical_lines(path), key, chain)
 
 
-def _obey(flag: str, value: Text, directory: Path, found: Values) -> None:
+def _apply_option(flag: str, value: Text, directory: Path, found: Values) -> None:
     """Put an option under the key that says the same, or refuse it."""
     if flag in _LOCATIONS:
         location = value if is_url(value) else os.path.abspath(directory / value)
@@ -140,13 +155,34 @@ def _obey(flag: str, value: Text, directory: Path, found: Values) -> None:
 
 
 def logical_lines(path: Path) -> Iterator[Text]:
-    """Lines with continuations joined and comments dropped."""
-    pending, start = "", 0
-    for number, line in enumerate([*read_text(path, limit=MAX_BYTES).split("\n"), ""], 1):
-        start = start if pending else number
-        if line.rstrip().endswith("\\") and not line.lstrip().startswith("#"):
-            pending += line.rstrip()[:-1]
-            continue
-        text, pending = re.sub(r"(^|\s)#.*", "", f"{pending} {line}" if "#" in line[:1] else pending + line).strip(), ""
+    """The lines of a requirements file, with continuations joined and comments dropped."""
+    for number, line in _joined_lines(read_text(path, limit=MAX_BYTES)):
+        text = _COMMENT.sub("", line).strip()
+        if UNDECODED in text:
+            raise undecoded_error(path, number)
         if text:
-            yield Text(text.replace("\u00a0", " "), f"{path}:{start}")
+            yield Text(text.replace("\u00a0", " "), f"{path}:{number}")
+
+
+def _joined_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line joined with those that continue it, and the number of the first."""
+    pending = ""
+    start = 0
+    for number, line in enumerate([*text.split("\n"), ""], 1):  # the empty line ends a last continuation
+        if not pending:
+            start = number
+        if _is_continued(line):
+            pending += line.rstrip().removesuffix("\\")
+            continue
+        separator = " " if line.startswith("#") else ""  # so that it is still a comment
+        yield start, pending + separator + line
+        pending = ""
+
+
+def _is_continued(line: str) -> bool:
+    line = line.strip()
+    if line.startswith("#") or not line.endswith("\\"):
+        return False
+    # In Shift JIS, GBK and Big5, the second byte of a character may be that of a backslash.
+    ends_in_legacy_character = UNDECODED in line and line[-2] != " "
+    return not ends_in_legacy_character
