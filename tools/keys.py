@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 from envgen.profile.keys import ProfileFile
-from envgen.profile.shape import keys_of, options
+from envgen.profile.shape import keys_of, union_members
 from tools.markdown import paragraphs, prose, table
 
 _INTRODUCTION = "[Write a profile](../guides/profiles.md) has the syntax, and how parents, routes and conditions merge."
@@ -51,7 +51,7 @@ def _default(value: object) -> str:
 
 def _value(kind: Any) -> str:
     """A type in words."""
-    if len(members := options(kind)) > 1:
+    if len(members := union_members(kind)) > 1:
         return ", or ".join(map(_value, members))
     kind = members[0]
     origin, arguments = get_origin(kind), get_args(kind)

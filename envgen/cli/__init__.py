@@ -32,7 +32,6 @@ def main() -> None:
 def _run_command() -> None:
     """Turn every expected failure into one short message and its exit code."""
     from envgen.cli.app import make_app
-    from envgen.cli.reports import print_failure
     from envgen.errors import EnvgenError, from_os_error
     from envgen.terminal.progress import showing_progress
 
@@ -47,6 +46,8 @@ def _run_command() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail too
         sys.exit(_BROKEN_PIPE)
     except (EnvgenError, OSError) as caught:
+        from envgen.cli.reports import print_failure
+
         checkpoint()
         error = from_os_error(caught) if isinstance(caught, OSError) else caught
         print_failure(error)

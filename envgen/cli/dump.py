@@ -52,7 +52,10 @@ def config(
     all_ops: Annotated[bool, typer.Option("--all-ops", help="Drop the models' selections of operators.")] = False,
     none: Annotated[bool, typer.Option("--none", help="Stop dumping the given models, or everything.")] = False,
     single_op: Annotated[bool, typer.Option("--single-op", help="Dump single-operator calls, not models.")] = False,
-    mode: Annotated[str | None, typer.Option(metavar="input|output|all", help="Output, in a new file.")] = None,
+    mode: Annotated[
+        str | None,
+        typer.Option(metavar="input|output|all", help="Which tensors of each operator to dump; output in a new file."),
+    ] = None,
     path: Annotated[str | None, typer.Option(metavar="DIR", help="Where CANN writes; ./dump in a new file.")] = None,
     graph: Graphs = None,
     json: JsonFlag = False,

@@ -15,7 +15,10 @@ from envgen.terminal.output import print_json, print_warning, printable
 def init(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The profile is written to NAME.yaml.")],
     source: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="A requirements.txt or an environment.yml.")
+        Path | None,
+        typer.Option(
+            "--from", metavar="FILE", help="A requirements.txt, an environment.yml, or `conda list --export`."
+        ),
     ] = None,
     python: Annotated[
         str | None,

@@ -44,14 +44,16 @@ Sets = Annotated[
     typer.Option(
         "--set",
         metavar="NAME=VALUE",
-        help="Set a variable, a source's location, python, as_of or env.NAME. May be repeated.",
+        help="Set a variable, a source's location, env.NAME, python, as_of, base or platform. May be repeated.",
     ),
 ]
 # The help of these two is written out, since reading the tables in envgen/data would slow every command's start.
 Base = Annotated[
     str | None, typer.Option("--base", metavar="IMAGE", help="Start from this image instead of Debian 12.")
 ]
-Platform = Annotated[str | None, typer.Option("--platform", metavar="OS/ARCH", help="linux/amd64 or linux/arm64.")]
+Platform = Annotated[
+    str | None, typer.Option("--platform", metavar="OS/ARCH", help="linux/amd64, linux/arm64 or windows/amd64.")
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only what the store already has.")]
 Trust = Annotated[

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from envgen.api.build_many import Outcome
-from envgen.reports.wording import check_title, shortened
+from envgen.reports.wording import check_title
 from envgen.terminal.output import print_table
+from envgen.text.wording import shortened
 from envgen.verify.report import Report
 
 _WIDEST_TITLE = 28

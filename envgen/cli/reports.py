@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from envgen.errors import BuildError, EnvgenError, MachineError
 from envgen.reports import wording
 from envgen.terminal.output import paint, print_error, print_json, print_table, print_warning, printable
-from envgen.text.wording import counted, quoted_lines, short_id
+from envgen.text.wording import counted, quoted_lines, short_id, shortened
 
 if TYPE_CHECKING:
     from envgen.explain.findings import Finding
@@ -97,7 +97,7 @@ def _add_to_step_summary(report: Report, errors: Sequence[EnvgenError] = ()) -> 
 
 
 def _cells(check: CheckResult) -> tuple[str, ...]:
-    detail = wording.shortened(wording.detail(check), _LONGEST_DETAIL)
+    detail = shortened(wording.detail(check), _LONGEST_DETAIL)
     return check.name[:_LONGEST_NAME], check.device, check.status, f"{check.seconds:.1f} s", detail
 
 

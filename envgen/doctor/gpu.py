@@ -25,7 +25,7 @@ _CAPABILITY = re.compile(
 )
 
 
-def described(gpu: str | None, driver: str | None) -> Nvidia:
+def describe_machine(gpu: str | None, driver: str | None) -> Nvidia:
     """Another machine, from --gpu and --driver."""
     version = None if driver is None else _parse_driver(driver)
     gpus = () if gpu is None else (_parse_gpu(gpu),)

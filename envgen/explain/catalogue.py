@@ -19,7 +19,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One kind of error. docs/troubleshooting.md explains the fields."""
+    """One kind of error. docs/reference/errors.md explains the fields."""
 
     id: str
     match: tuple[str, ...]

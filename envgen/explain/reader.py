@@ -58,7 +58,7 @@ def straighten(piece: bytes) -> bytes:
 
 def _blocks(stream: BinaryIO, name: object) -> Iterator[bytes]:
     """The log as UTF-8, a large block at a time."""
-    head = stream.read(_BLOCK)
+    head = _first_block(stream)
     if head.startswith(_COMPRESSED):
         fix = "unpack it, or pipe it in: zcat LOG | envgen explain"
         raise InputError("is compressed, not text", where=name, fix=fix)
@@ -68,6 +68,15 @@ def _blocks(stream: BinaryIO, name: object) -> Iterator[bytes]:
         # PowerShell appends UTF-16 to a log that began as ASCII; without its zeros, that part reads as ASCII too.
         block = text.encode().replace(b"\0", b"")
         yield block.replace(b"\r", b"\n") if lines_end_in_cr else block
+
+
+def _first_block(stream: BinaryIO) -> bytes:
+    """A log that was emptied while it was open, as by logrotate's copytruncate, starts with a hole of zeros."""
+    head = stream.read(_BLOCK)
+    if head.startswith(bytes(4)):
+        while head.startswith(b"\0"):
+            head = head.lstrip(b"\0") + stream.read(_BLOCK)
+    return head
 
 
 def _cut(blocks: Iterable[bytes]) -> Iterator[bytes]:

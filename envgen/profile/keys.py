@@ -112,7 +112,7 @@ class Build(Record, frozen=True, kw_only=True):
     env: Annotated[dict[str, str], "Variables for the steps."] = {}
     steps: Annotated[Texts, "bash commands, run with no network. $JOBS suits the cores and memory."] = ()
     memory_per_job: Annotated[float, "Gigabytes that one compiler job may need."] = 1.0
-    keep: Annotated[Texts, "Absolute paths that go into the image."] = ()
+    keep: Annotated[Texts, "Absolute paths that go into the image. They may hold * and ?."] = ()
     wheels: Annotated[Texts, "Patterns of wheels to install in the image, without their dependencies."] = ()
     provides: Annotated[Texts, "The pip packages in `wheels`, so that no dependency brings in a stock one."] = ()
 
@@ -145,7 +145,9 @@ class Settings(Record, frozen=True, kw_only=True):
     python: Annotated[str | None, "A Python version or range from conda-forge: 3.7.5, 3.10 or '>=3.7,<3.8'."] = None
     apt: Annotated[Texts, "Debian packages: NAME or NAME=VERSION."] = ()
     conda: Annotated[Texts, "conda-forge packages, as conda writes them."] = ()
-    pip: Annotated[Texts, "PyPI packages as pip writes them, URLs of wheels, or paths of wheels."] = ()
+    pip: Annotated[
+        Texts, "PyPI packages as pip writes them, with any --hash; or URLs or paths of wheels and sdists."
+    ] = ()
     constraints: Annotated[Texts, "Bounds on pip packages that apply only if something needs them."] = ()
     no_binary: Annotated[Texts, "pip packages to build from their sdist even if there is a wheel."] = ()
     only_binary: Annotated[Texts, "pip packages that must come as a wheel, or :all:."] = ()

@@ -20,9 +20,7 @@ from envgen.profile.normalise import normalise
 from envgen.profile.privacy import Secrets, separate_secrets
 from envgen.profile.rules import check_rules
 from envgen.profile.shape import keys_of, shape
-from envgen.profile.trust import grant_trust
 from envgen.profile.variables import apply_overrides, holds, substitute, variable_values
-from envgen.store import Store
 from envgen.text.credentials import MASK, holds_credential, public, stand_in
 from envgen.text.urls import file_name, is_url
 
@@ -109,6 +107,9 @@ def load_profile(
     }
     profile = msgspec.convert(_plain(tree), Profile)
     if trust:
+        from envgen.profile.trust import grant_trust
+        from envgen.store import Store
+
         grant_trust(profile, Store())
     return profile
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from envgen import progress
 from envgen.errors import BuildError, EnvgenError
-from envgen.reports.wording import check_diagnosis, detail, diagnosis, overall_state, shortened, tally, writable
-from envgen.text.wording import short_id
+from envgen.reports.wording import check_diagnosis, detail, diagnosis, overall_state, tally, writable
+from envgen.text.wording import short_id, shortened
 
 if TYPE_CHECKING:
     from envgen.explain.findings import Finding

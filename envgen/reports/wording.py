@@ -32,11 +32,6 @@ def check_title(name: str, device: str) -> str:
     return name if device == "cpu" else f"{name} [{device}]"
 
 
-def shortened(text: str, most: int) -> str:
-    """At most that many characters, the last of which shows any cut."""
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
 def tally(report: Report) -> str:
     """The profile's checks by status, and then how the contents compared."""
     statuses = [check.status for check in report.own_checks]

@@ -26,3 +26,8 @@ def quoted_lines(lines: Iterable[str]) -> str:
 def short_id(image: str) -> str:
     """An image's ID as `docker images` shows it."""
     return image.removeprefix("sha256:")[:12]
+
+
+def shortened(text: str, most: int) -> str:
+    """At most that many characters, the last of which shows any cut."""
+    return text if len(text) <= most else f"{text[: most - 1]}…"

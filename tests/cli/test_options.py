@@ -16,6 +16,6 @@ def test_base_names_the_default_distribution():
     assert default_distribution().title in help_of(options.Base)
 
 
-def test_platform_names_every_linux_platform():
-    named = re.findall(r"linux/\w+", help_of(options.Platform))
-    assert named == [name for name, platform in platforms().items() if platform.is_linux]
+def test_platform_names_every_platform():
+    named = re.findall(r"\w+/\w+", help_of(options.Platform))
+    assert named == list(platforms())

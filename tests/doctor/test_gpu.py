@@ -1,17 +1,17 @@
-"""Profiles against cards and drivers that are described, not present."""
+"""Profiles against cards and drivers that are describe_machine, not present."""
 
 import pytest
 
 from envgen.doctor.examine import examine
 from envgen.doctor.facts import cuda_facts, package_needs
-from envgen.doctor.gpu import described
+from envgen.doctor.gpu import describe_machine
 from envgen.errors import InputError
 from envgen.profile import builtin_names, load_profile
 from tests.support import envgen, report_of
 
 
 def worst(profile, gpu=None, driver=None):
-    findings = examine(profile, described(gpu, driver)).findings
+    findings = examine(profile, describe_machine(gpu, driver)).findings
     return min(findings, key=lambda finding: ("problem", "warning", "ok").index(finding.status))
 
 
@@ -95,7 +95,7 @@ def test_the_tables_know_every_built_in_gpu_profile():
 
 
 def test_without_a_profile_each_built_in_is_judged_and_none_refuses():
-    result = examine(None, described("H100", None))
+    result = examine(None, describe_machine("H100", None))
     statuses = {finding.topic: finding.status for finding in result.findings}
     assert (result.ok, statuses["gpu-dump"], statuses["gpu-dump-modern"]) == (True, "warning", "ok")
 
@@ -118,10 +118,10 @@ def test_without_a_profile_each_built_in_is_judged_and_none_refuses():
     }.items(),
 )
 def test_cards_as_people_write_them(text, capability):
-    assert described(text, None).gpus[0].capability == capability
+    assert describe_machine(text, None).gpus[0].capability == capability
 
 
 @pytest.mark.parametrize(("gpu", "driver"), [("A1000000", None), ("", None), (None, "12.2"), (None, "new"), (None, "")])
 def test_what_is_no_card_or_driver_is_bad_input(gpu, driver):
     with pytest.raises(InputError, match=r"^--(gpu|driver)"):
-        described(gpu, driver)
+        describe_machine(gpu, driver)

@@ -136,3 +136,9 @@ def test_memory_does_not_grow_with_the_log(unit):
         tracemalloc.stop()
     assert (root.kind, root.line) == ("header", block.count(b"\n") * copies + 2)
     assert peak < 4_000_000
+
+
+@pytest.mark.parametrize("hole", [4, 4097, 256 * 1024, 512 * 1024 + 2])
+def test_a_log_that_was_emptied_while_it_was_open(hole):
+    [root] = explain_bytes(bytes(hole) + f"building\n{HEADER}\n".encode())
+    assert (root.line, root.text) == (2, HEADER)
