@@ -29,7 +29,7 @@ from envgen.layers.cache import LayerCache
 from envgen.local.files import local_files
 from envgen.profile import load_profile
 from envgen.profile.keys import Profile
-from envgen.resolve.current import locked_entry
+from envgen.resolve.current import require_locked_entry
 from envgen.store import Store
 from envgen.store.records import Attempt
 from envgen.tasks.supervisor import supervise
@@ -68,7 +68,7 @@ def medians(ours: Sequence[object], theirs: Sequence[object], runs: int) -> tupl
 def debian_base(profile: Profile) -> str:
     """The name of the base that envgen makes of the profile's locked Debian packages."""
     store, engine = Store(), Engine()
-    fetcher, plan = Fetcher(profile, store), make_plan(profile, locked_entry(profile, store))
+    fetcher, plan = Fetcher(profile, store), make_plan(profile, require_locked_entry(profile, store))
     with local_files(profile, store) as files:
         assembler = Assembler(plan, None, files, fetcher, engine, LayerCache(store, profile.platform, Attempt()))
         return supervise(assembler.own_base, store, fetcher, engine)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from envgen import progress
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
+from envgen.api.lists import Names, listed
 from envgen.assembly.make import ImageMaker
 from envgen.assembly.method import Method
 from envgen.engine.bases import BaseReader
@@ -90,12 +91,12 @@ def bisect_profile(
     good: str,
     bad: str,
     package: str | None = None,
-    checks: Sequence[str] = (),
+    checks: Names = (),
     devices: DeviceChoice = ALL_DEVICES,
 ) -> Bisection:
     """`envgen bisect`: over the versions of `package`, or with none over `as_of` dates. The lock and the tag stay."""
     store = Store()
-    profile = _with_checks(trusted_profile(profile, store), checks)
+    profile = _with_checks(trusted_profile(profile, store), listed(checks))
     package = None if package == "as_of" else package
     if not profile.runs_on.is_linux:
         raise InputError("only Linux profiles can be bisected", where=profile.path)

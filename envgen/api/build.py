@@ -5,7 +5,7 @@ What only makes or pulls an image is imported when that is needed, so that a bui
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -33,7 +33,7 @@ from envgen.local.sources import require_supplied
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.registry.address import Registry, find_registry
-from envgen.resolve.current import lock_state, locked_entry
+from envgen.resolve.current import lock_state, require_locked_entry
 from envgen.resolve.entry import Resolver
 from envgen.resolve.update import complete_lock, replacing_withdrawn
 from envgen.store import Store
@@ -157,10 +157,10 @@ class _Build:
     def run(self) -> Report:
         profile, options = self.profile, self.options
         self.engine.remove_abandoned_containers()
-        self.store.block_pruning()
         if not profile.runs_on.is_linux:
             return self._on_windows()
         check_profile_depth(self.engine, profile, options.target)
+        self.store.block_pruning()
         with self.until_tagged:
             if self.is_final:
                 say_left_out(self._selections())
@@ -209,7 +209,7 @@ class _Build:
 
     def _entry(self) -> Entry:
         if self.options.locked:
-            return locked_entry(self.profile, self.store, sources=self.is_final)
+            return require_locked_entry(self.profile, self.store, sources=self.is_final)
         return complete_lock(self.profile, self.store, self.resolver, sources=self.is_final)
 
     def _pulled(self, registry: Registry, entry: Entry) -> str | None:
@@ -264,7 +264,7 @@ class _Build:
         from envgen.assembly.reproducible import differences
 
         progress.note("building again from nothing, to compare")
-        entry = locked_entry(self.profile, self.store, sources=self.is_final)
+        entry = require_locked_entry(self.profile, self.store, sources=self.is_final)
         again = self._make(entry, replace(self.options.method, no_cache=True), Attempt()).image
         try:
             return differences(image, again, self.store, self.engine)
@@ -284,7 +284,10 @@ class _Build:
             raise InputError("a Windows build is one stage, which downloads for itself", where=flag, fix=f"drop {flag}")
         check_windows_profile(profile)
         require_supplied(profile)
-        image = make_windows_image(profile, self._entry(), options.method, self.store, self.engine)
+        with closing(self.store):  # the build downloads for itself, so `cache prune` need not wait for hours
+            self.store.block_pruning()
+            entry = self._entry()
+        image = make_windows_image(profile, entry, options.method, self.store, self.engine)
         tag = options.tag or profile.tag
         self.engine.tag(image, tag)  # first, so that hours of work outlast a failure to copy
         if any(build.wheels for build in profile.builds.values()):

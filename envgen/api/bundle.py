@@ -16,7 +16,7 @@ from envgen.local.sources import require_supplied
 from envgen.lock.entry import Entry
 from envgen.profile import load_profile
 from envgen.profile.trust import permissions_needed
-from envgen.resolve.current import locked_entry
+from envgen.resolve.current import require_locked_entry
 from envgen.resolve.entry import Resolver
 from envgen.resolve.update import complete_lock, replacing_withdrawn
 from envgen.store import Store
@@ -50,7 +50,7 @@ def create_bundle(
     def work() -> CreatedBundle:
         store.block_pruning()
         if locked:
-            return write(locked_entry(loaded, store))
+            return write(require_locked_entry(loaded, store))
         resolver = Resolver(loaded, fetcher, read_base)
         return replacing_withdrawn(write, complete_lock(loaded, store, resolver), loaded, store, resolver)
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from envgen import progress
+from envgen.api.lists import Paths, listed
 from envgen.data.devices import known_devices
 from envgen.errors import InputError, did_you_mean
 from envgen.local.outputs import refuse_inputs
@@ -17,12 +18,13 @@ from envgen.profile.keys import Profile
 from envgen.profile.patterns import expand_profiles
 from envgen.registry.address import require_registry
 from envgen.render.workflow import USE_A_SECRET, Job, Workflow, WorkflowOptions, check_options, literal, render_workflow
-from envgen.resolve.current import StaleLockError, standing_entry
+from envgen.resolve.current import StaleLockError, require_current_entry
 from envgen.store import Store
 
 
-def github_workflow(references: Sequence[str], options: WorkflowOptions, path: Path | None = None) -> Workflow:
+def github_workflow(references: Paths, options: WorkflowOptions, path: Path | None = None) -> Workflow:
     """`envgen ci`. `path` is where it will be kept, for the comment that says how to write it again."""
+    references = listed(references)
     known_devices(options.require)
     check_options(options)
     host, registry = _registry(options.registry)
@@ -95,7 +97,7 @@ def _job(profile: Profile, options: WorkflowOptions) -> Job:
 def _is_locked(profile: Profile) -> bool:
     """A lock that is only out of date still holds the job to itself, so that it fails until the lock is mended."""
     try:
-        return not standing_entry(profile, Store(), sources=False).unresolved
+        return not require_current_entry(profile, Store(), sources=False).unresolved
     except StaleLockError as error:
         stale = own_entry(profile)
         effect = "its job fails until you run `envgen lock`" if stale else "every run chooses its own versions"

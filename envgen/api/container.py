@@ -43,7 +43,7 @@ class CommandError(EnvgenError):
 
 
 class Container:
-    """Relative paths are under /workspace, which is also where commands start."""
+    """A running container of a profile's image. Relative paths are under /workspace, where commands start too."""
 
     def __init__(self, running: IdleContainer, engine: Engine) -> None:
         self._running = running

@@ -115,7 +115,7 @@ def _label(entry: Entry) -> str:
 def _of_image(name: str, suggestion: str | None) -> Entry | Versions:
     """`suggestion` is the fix, in case a profile was meant."""
     from envgen.engine.client import Engine
-    from envgen.inventory.contents import carried_entry, installed_versions, is_unchanged
+    from envgen.inventory.contents import carried_entry, ends_with_records, installed_versions
 
     store, engine = Store(), Engine()
 
@@ -129,7 +129,7 @@ def _of_image(name: str, suggestion: str | None) -> Entry | Versions:
         if image is None:
             fix = suggestion or "check the name; `docker pull` an image first"
             raise InputError(f"there is no profile, lock or local image {name!r}", fix=fix)
-        if is_unchanged(image, engine) and (entry := carried_entry(image, store, engine)):
+        if ends_with_records(image, engine) and (entry := carried_entry(image, store, engine)):
             return entry
         with progress.task(f"read the packages in {name}"):
             return installed_versions(image, engine)

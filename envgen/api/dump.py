@@ -5,12 +5,13 @@ numpy and h5py are imported only by the functions that read a dump.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envgen import progress
+from envgen.api.lists import Assignments, Names, Paths, assignments_of, listed
 from envgen.files.paths import StrPath
 
 if TYPE_CHECKING:
@@ -23,41 +24,41 @@ if TYPE_CHECKING:
 def configure_dump(
     file: StrPath = "acl.json",
     *,
-    models: Sequence[str] = (),
-    ops: Sequence[str] = (),
+    models: Names = (),
+    ops: Names = (),
     all_ops: bool = False,
     none: bool = False,
     single_op: bool = False,
     mode: str | None = None,
     path: str | None = None,
-    graphs: Sequence[StrPath] = (),
+    graphs: Paths = (),
 ) -> Checked:
     """`envgen dump config`: write the dump section of an acl.json, keeping whatever is not named."""
     from envgen.dump.acl.edit import Change, configure
 
-    change = Change(models, ops, none, single_op, mode, path, all_ops)
-    return configure(Path(file), change, graphs=[Path(graph) for graph in graphs])
+    change = Change(listed(models), listed(ops), none, single_op, mode, path, all_ops)
+    return configure(Path(file), change, graphs=[Path(graph) for graph in listed(graphs)])
 
 
-def check_dump_config(file: StrPath = "acl.json", *, graphs: Sequence[StrPath] = (), strict: bool = False) -> Checked:
+def check_dump_config(file: StrPath = "acl.json", *, graphs: Paths = (), strict: bool = False) -> Checked:
     """`envgen dump check`: validate an acl.json by CANN's rules."""
     from envgen.dump.acl.check import check
 
-    return check(Path(file), graphs=[Path(graph) for graph in graphs], strict=strict)
+    return check(Path(file), graphs=[Path(graph) for graph in listed(graphs)], strict=strict)
 
 
-def list_dump(path: StrPath, *, ops: Sequence[str] = ()) -> Iterator[Entry]:
+def list_dump(path: StrPath, *, ops: Names = ()) -> Iterator[Entry]:
     """`envgen dump ls`: a dump's operators and their tensors, in execution order."""
     from envgen.dump.listing import entries, select
     from envgen.dump.reader import open_dump
 
     with open_dump(Path(path)) as dump:
-        yield from entries(dump, select(dump, ops))
+        yield from entries(dump, select(dump, listed(ops)))
         _warn(dump.warnings)
 
 
 def export_dump(
-    path: StrPath, output: StrPath, *, ops: Sequence[str] = (), strides: bool = True, force: bool = False
+    path: StrPath, output: StrPath, *, ops: Names = (), strides: bool = True, force: bool = False
 ) -> Exported:
     """`envgen dump export`: write a dump's tensors as .npy files in the directory `output`."""
     from envgen.dump.export import export
@@ -65,7 +66,7 @@ def export_dump(
     from envgen.dump.reader import open_dump
 
     with open_dump(Path(path), strides=strides) as dump:
-        exported = export(dump, select(dump, ops), Path(output), force=force)
+        exported = export(dump, select(dump, listed(ops)), Path(output), force=force)
     _warn(exported.warnings)
     return exported
 
@@ -75,7 +76,7 @@ def compare_dumps(
     actual: StrPath,
     expected: StrPath,
     *,
-    marks: Sequence[str] = (),
+    marks: Assignments = (),
     atol: float = 0.0,
     min_paired: float = 0.0,
     strides: bool = True,
@@ -91,7 +92,7 @@ def compare_dumps(
 
     first = Path(actual)
     second = Path(expected)
-    parsed = parse_marks(marks, atol)
+    parsed = parse_marks(assignments_of(marks), atol)
     report.check_targets([Path(path) for path in (csv, html) if path], (first, second))
     with compare(
         first, second, parsed, min_paired=min_paired, strides=strides, jobs=jobs or default_jobs()

@@ -33,14 +33,18 @@ class Created(Struct, frozen=True):
 
 
 def create_profile(
-    name: str, source: StrPath | None = None, python: str | None = None, offline: bool = False
+    name: StrPath, source: StrPath | None = None, python: str | None = None, offline: bool = False
 ) -> Created:
     """`envgen init`: write NAME.yaml, which must not exist, with the packages of the dependency file `source`.
 
     Unless `offline`, the indexes are asked what they have for it.
     """
     source = None if source is None else Path(source)
-    path = _target(name)
+    path = _target(os.fspath(name))
+    if not isinstance(python, str | None):
+        raise InputError(
+            f"{python!r} is a number, in which 3.10 would be 3.1", where="python", fix="write it in quotes"
+        )
     draft = read_draft(source) if source else Draft()
     if python is not None:
         draft.python = Text(python or " ", "--python")

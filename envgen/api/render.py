@@ -9,7 +9,7 @@ from envgen.lock.entry import Entry
 from envgen.lock.file import own_entries, own_entry
 from envgen.profile.keys import Profile
 from envgen.render.formats import Rendering, check_format, format_named, render_plans
-from envgen.resolve.current import StaleLockError, standing_entry
+from envgen.resolve.current import StaleLockError, require_current_entry
 from envgen.store import Store
 
 
@@ -28,7 +28,7 @@ def _entry(profile: Profile, store: Store) -> Entry | None:
     if profile.private_urls:
         progress.warn(f"{profile.name} downloads with credentials, which are left out; give the build its own mirror")
     try:
-        return standing_entry(profile, store)
+        return require_current_entry(profile, store)
     except StaleLockError:
         # The lock of a built-in profile cannot foresee every --set.
         if own_entry(profile) if profile.builtin else own_entries(profile):

@@ -10,12 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
+from envgen.api.lists import Assignments, Paths, assignments_of, listed
 from envgen.engine.client import Engine
 from envgen.engine.containers import Container
 from envgen.engine.interactive import Invocation, run_attached
 from envgen.errors import InputError
 from envgen.fetch.settings import CA_VARIABLES, PipSettings, pip_settings
 from envgen.files.archives import TarEntry, bytes_entry, directory, tar_bytes
+from envgen.files.paths import StrPath
 from envgen.host.devices import DeviceChoice
 from envgen.host.mounts import Mount, parse_mount, profile_mounts
 from envgen.image import layout
@@ -30,19 +32,23 @@ _GRACE = 10  # seconds, as `docker stop` gives, so that a job that is interrupte
 
 def run_command(
     profile: ProfileLike,
-    command: Sequence[str] = (),
+    command: str | Sequence[StrPath] = (),
     *,
     image: str | None = None,
-    mounts: Sequence[str] = (),
-    env: Sequence[str] = (),
+    mounts: Paths = (),
+    env: Assignments = (),
     root: bool = False,
     shm_size: str | None = None,
     devices: DeviceChoice = ALL_DEVICES,
 ) -> int:
-    """`envgen run`: run `command`, or a shell, on this process's standard streams. Returns its exit code."""
+    """`envgen run`: run a shell line, or a program and its arguments, on this process's standard streams.
+
+    With no command it opens a shell. Returns the exit code.
+    """
+    words = [*layout.PLAIN_SHELL, command] if isinstance(command, str) else listed(command)
     store = Store()
     loaded = trusted_profile(profile, store)
-    given_mounts = [Mount(os.getcwd(), layout.WORKSPACE, read_only=False), *map(parse_mount, mounts)]
+    given_mounts = [Mount(os.getcwd(), layout.WORKSPACE, read_only=False), *map(parse_mount, listed(mounts))]
     if shm_size and not re.fullmatch(r"(?i)\d+[kmg]?b?", shm_size):
         raise InputError(f"--shm-size cannot be {shm_size!r}", fix="write a size such as 512m or 8g")
     # A job that runs for days must not be ended by one slow answer from the engine.
@@ -57,12 +63,13 @@ def run_command(
         authority = _host_authority(pip)
         invocation = Invocation(
             image=identity,
-            command=command or layout.COMMAND,
+            command=words or layout.COMMAND,
             uid=uid,
             gid=gid,
             groups=_own_groups() if uid else [],
             directory=layout.WORKSPACE,
-            env=_host_variables(pip, engine, tty=tty, has_authority=bool(authority)) | _given_variables(env),
+            env=_host_variables(pip, engine, tty=tty, has_authority=bool(authority))
+            | _given_variables(assignments_of(env)),
             mounts=[*profile_mounts(loaded), *given_mounts],
             tty=tty,
             shm_size=shm_size,
@@ -134,7 +141,7 @@ def _identity_files(container: Container, uid: int, gid: int) -> list[TarEntry]:
         "etc/group": {group: f"host{group}:x:{group}:\n" for group in [gid, *_own_groups()]},
     }
     for path, lines in wanted.items():
-        if (text := container.read(f"/{path}")) is not None:
+        if (text := container.try_read(f"/{path}")) is not None:
             missing = [line for number, line in lines.items() if not re.search(rb"(?m)^[^:]*:[^:]*:%d:" % number, text)]
             entries.append(bytes_entry(path, text + "".join(missing).encode()))
     return entries

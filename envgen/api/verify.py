@@ -6,7 +6,6 @@ The engine is imported only for an image.
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,8 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, as_profile, trusted_profile
+from envgen.api.lists import Names, listed
 from envgen.data.devices import known_devices
-from envgen.errors import EnvgenError, InputError, MachineError
+from envgen.errors import EnvgenError, InputError, MachineError, from_os_error
 from envgen.files.paths import StrPath
 from envgen.host.devices import DeviceChoice
 from envgen.local.files import local_files
@@ -24,7 +24,7 @@ from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.profile.trust import require_trust
 from envgen.reports.files import ReportFiles
-from envgen.resolve.current import locked_entry
+from envgen.resolve.current import require_locked_entry
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
 from envgen.verify.devices import access_for_checks, device_access
@@ -40,8 +40,8 @@ class Verification(NamedTuple):
     """The result of `verify`. It has succeeded if the report is `ok` and there are no errors."""
 
     report: Report
-    errors: list[MachineError]
-    """Of checks that had to run and did not."""
+    errors: list[EnvgenError]
+    """Of checks that had to run and did not, and of a report file that could not be written."""
 
 
 def verify_profile(
@@ -53,7 +53,7 @@ def verify_profile(
     checks_only: bool = False,
     offline: bool = False,
     devices: DeviceChoice = ALL_DEVICES,
-    require: Sequence[str] = (),
+    require: Names = (),
     junit: StrPath | None = None,
     html: StrPath | None = None,
 ) -> Verification:
@@ -63,7 +63,7 @@ def verify_profile(
     """
     if image is not None and python is not None:
         raise InputError("--image and --python are two different things to check", fix="give one of them")
-    require = known_devices(require)
+    require = known_devices(listed(require))
     files = _report_files(junit, html)
     loaded = as_profile(profile)
     for path in filter(None, (files.junit, files.html)):
@@ -82,8 +82,13 @@ def verify_profile(
     except EnvgenError as error:
         files.write(make_report(loaded.name, None, ()), [error])
         raise
-    errors = report.unmet(require) or [*filter(None, [report.nothing_checked()])]
-    files.write(report, errors)
+    errors: list[EnvgenError] = [*report.unmet(require)]
+    if not errors and (unchecked := report.nothing_checked()):
+        errors.append(unchecked)
+    try:
+        files.write(report, errors)
+    except OSError as error:  # the verdict must not be lost with the file
+        errors.append(from_os_error(error))
     return Verification(report, errors)
 
 
@@ -170,7 +175,7 @@ def _refuse_empty(value: str, flag: str) -> None:
 def _lock_to_compare(profile: Profile, store: Store, *, locked: bool, checks_only: bool) -> Entry | None:
     if locked and checks_only:
         raise InputError("--locked compares the contents, and --checks-only does not", fix="give one of them")
-    return locked_entry(profile, store, sources=False) if locked else None
+    return require_locked_entry(profile, store, sources=False) if locked else None
 
 
 def _image_id(reference: str, engine: Engine, *, offline: bool) -> str:

@@ -22,7 +22,7 @@ from envgen.image.plan import Plan
 from envgen.image.value import INPUTS_LABEL
 from envgen.local.files import LocalFiles
 from envgen.render.dockerfile import standalone
-from envgen.resolve.current import standing_entry
+from envgen.resolve.current import require_current_entry
 from envgen.text.credentials import public
 from envgen.text.urls import is_url
 
@@ -59,7 +59,7 @@ def build_plain(
         if name.lower() in PROXY_VARIABLES or re.search(rf"(?m)^ARG .*\b{name}\b", context.text)
     }
     with context_tar(context, files, store) as tar:
-        standing_entry(profile, store, sources=method.target == "final")  # local sources went in as they are now
+        require_current_entry(profile, store, sources=method.target == "final")  # local sources went in as they are now
         with progress.task("build the standalone Dockerfile"):
             labels = {INPUTS_LABEL: key}
             return build_dockerfile(

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from envgen.errors import BuildError, EnvgenError, MachineError
+from envgen.errors import BuildError, EnvgenError
 from envgen.reports import wording
 from envgen.terminal.output import paint, print_error, print_json, print_table, print_warning, printable
 from envgen.text.wording import counted, quoted_lines, short_id, shortened
@@ -62,7 +62,7 @@ def print_report(
     _add_to_step_summary(report, errors)
     if not report.ok or report.differences:
         return 1
-    return MachineError.exit_code if errors else 0
+    return max((error.exit_code for error in errors), default=0)
 
 
 def _print_failures(checks: Sequence[CheckResult]) -> None:

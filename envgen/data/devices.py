@@ -8,7 +8,7 @@ from functools import cache
 from msgspec import Struct
 
 from envgen.data.tables import load_table
-from envgen.errors import InputError, did_you_mean
+from envgen.errors import InputError
 
 
 class DeviceKind(Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,6 +37,6 @@ def known_devices(names: Iterable[str]) -> list[str]:
     wanted = [name.lower() for name in names]
     for name in wanted:
         if name not in device_kinds():
-            fix = did_you_mean(name, device_kinds()) or f"use {' or '.join(device_kinds())}"
+            fix = f"use {' or '.join(device_kinds())}"
             raise InputError(f"unknown device {name!r}", where="--require", fix=fix)
     return wanted

@@ -33,5 +33,9 @@ class Distribution(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
 
 @cache
+def distributions() -> dict[str, Distribution]:
+    return load_table("distributions", dict[str, Distribution])
+
+
 def default_distribution() -> Distribution:
-    return next(iter(load_table("distributions", dict[str, Distribution]).values()))
+    return next(iter(distributions().values()))

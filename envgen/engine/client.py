@@ -57,7 +57,7 @@ class _Connections(NamedTuple):
 
 
 class Engine(Resource):
-    """It connects on first use. Closing it removes the containers and the temporary images that it made.
+    """A Docker engine, connected to on first use. Closing it removes the containers and temporary images it made.
 
     `watched` is whether an engine that is slow to answer a ping ends the work. `grace` is the seconds that running
     containers get between SIGTERM and their removal.

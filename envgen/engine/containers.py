@@ -54,6 +54,12 @@ class Container:
                 return content.read(limit)
         return None
 
+    def try_read(self, path: str) -> bytes | None:
+        """The same, and None too if the engine will not hand it over."""
+        with suppress(APIError):
+            return self.read(path)
+        return None
+
     def save(self, path: str, tar: Path) -> None:
         """Write the file or directory `path` to a tar on this machine."""
         with tar.open("wb") as stream:

@@ -28,19 +28,20 @@ _EXIT_CODE = re.compile(r"(?:non-zero code:|exit status|Code:) (\d+)")
 
 
 class StepError(BuildError):
-    """A step failed. `output` is the end of what it printed, long enough to diagnose."""
+    """A step failed: with an exit code, or else for the reason that the engine gave."""
 
-    def __init__(self, step: str, outcome: str, lines: Iterable[str], fix: str | None = None) -> None:
+    def __init__(self, step: str, ending: int | str, lines: Iterable[str], fix: str | None = None) -> None:
         printed = list(lines)
-        self.output = "\n".join([*printed, outcome])
-        tail = quoted_lines(printed[-_TAIL:])
-        super().__init__(f"the step failed ({outcome}): {step}{tail}", fix=fix)
+        outcome = f"exit code {ending}" if isinstance(ending, int) else ending
+        super().__init__(f"the step failed ({outcome}): {step}{quoted_lines(printed[-_TAIL:])}", fix=fix)
+        # `output` is a log for `explain`, whose rules know an exit as BuildKit words it.
+        self.output = "\n".join([*printed, f"exit code: {ending}" if isinstance(ending, int) else ending])
 
 
 def _failure(
-    engine: Engine, image: str | None, step: str, code: object, lines: Lines, fix: str | None = None
+    engine: Engine, image: str | None, step: str, code: int, lines: Lines, fix: str | None = None
 ) -> BuildError | MachineError:
-    return engine_fault(engine, image, step, list(lines.last)) or StepError(step, f"exit code {code}", lines.last, fix)
+    return engine_fault(engine, image, step, list(lines.last)) or StepError(step, code, lines.last, fix)
 
 
 @contextmanager
@@ -118,7 +119,7 @@ def build_dockerfile(
                 transcript.feed(str(event.get("stream", "")))
     except StreamError as error:
         if codes := _EXIT_CODE.findall(reason(error)):  # the last, since the step's own text comes before it
-            raise _failed_step(engine, transcript, commands, codes[-1]) from None
+            raise _failed_step(engine, transcript, commands, int(codes[-1])) from None
         if transcript.step.startswith("FROM") or is_out_of_room(error):
             raise
         raise StepError(transcript.step, reason(error), transcript.lines.last) from None
@@ -128,7 +129,7 @@ def build_dockerfile(
     return image
 
 
-def _failed_step(engine: Engine, transcript: Transcript, commands: Sequence[str], code: str) -> EnvgenError:
+def _failed_step(engine: Engine, transcript: Transcript, commands: Sequence[str], code: int) -> EnvgenError:
     """The step is shown as the user wrote it, if it is one of `commands`."""
     step = transcript.step
     fix = None
@@ -136,6 +137,6 @@ def _failed_step(engine: Engine, transcript: Transcript, commands: Sequence[str]
     if left is not None and left < len(commands):
         command = commands[-1 - left].strip()
         step = "RUN " + command[:_LONGEST_STEP].replace("\n", "\n    ")
-        if code == "1" and re.search(r"[|;\n]", command):
+        if code == 1 and re.search(r"[|;\n]", command):
             fix = _ANY_COMMAND_COUNTS
     return _failure(engine, transcript.image, step, code, transcript.lines, fix)

@@ -32,18 +32,18 @@ _CONDA = re.compile(r"(.*/)?conda-meta/[^/]+\.json")
 _PIP = re.compile(r".*/(site|dist)-packages/[^/]+\.(dist-info/METADATA|egg-info(/PKG-INFO)?)")
 
 
-def is_unchanged(image: Image, engine: Engine) -> bool:
+def ends_with_records(image: Image, engine: Engine) -> bool:
     """Whether envgen wrote the image's last layer. One derived from it has the same lock, and may hold anything."""
     return engine.history(image.id)[-1:] == [HISTORY_PREFIX + history.RECORDS]
 
 
-def is_original(image: Image, engine: Engine) -> bool:
-    """Whether its last step is envgen's: the layer with the lock, or the label that ends a Dockerfile's build."""
+def is_as_built(image: Image, engine: Engine) -> bool:
+    """Whether it is envgen's image itself, and not derived from it: from layers, or from the standalone Dockerfile."""
     if INPUTS_LABEL not in image.labels:
         return False
-    last = "".join(engine.history(image.id)[-1:])
-    if last == HISTORY_PREFIX + history.RECORDS:
+    if ends_with_records(image, engine):
         return True
+    last = "".join(engine.history(image.id)[-1:])
     return "LABEL" in last and f"{INPUTS_LABEL}={image.labels[INPUTS_LABEL]}" in last.replace('"', "")
 
 

@@ -18,14 +18,14 @@ from envgen.engine.client import Engine
 from envgen.errors import MachineError
 from envgen.image.identity import image_key
 from envgen.image.value import INPUTS_LABEL, PROFILE_LABEL, Image
-from envgen.inventory.contents import carried_entry, carried_settings, is_original
+from envgen.inventory.contents import carried_entry, carried_settings, is_as_built
 from envgen.inventory.staleness import changes_since, file_digests
 from envgen.inventory.variants import Builds
 from envgen.local.files import LocalFiles, local_files
 from envgen.lock.entry import Entry
 from envgen.lock.file import own_entries
 from envgen.profile.keys import Profile, Source
-from envgen.resolve.current import StaleLockError, standing_entry
+from envgen.resolve.current import StaleLockError, require_current_entry
 from envgen.store import Store
 from envgen.store.records import BUILT, CHECKED, COPIED, OWNED, image_record_key
 from envgen.text.wording import first_few, short_id
@@ -62,7 +62,7 @@ class ImageFinder:
         profile = self._profile
         entry, stale = None, None
         try:
-            entry = standing_entry(profile, self._store)
+            entry = require_current_entry(profile, self._store)
         except StaleLockError as error:
             stale = error
         if entry and (found := self._with_entry(entry)):
@@ -95,7 +95,7 @@ class ImageFinder:
         key = image_key(self._profile, entry, self._files.hash)
         recorded = self._store.recall(BUILT, key)
         for image in self._candidates(f"{INPUTS_LABEL}={key}", recorded):
-            if image.labels.get(INPUTS_LABEL) == key and (image.id == recorded or is_original(image, self._engine)):
+            if image.labels.get(INPUTS_LABEL) == key and (image.id == recorded or is_as_built(image, self._engine)):
                 return self._built(image, key, entry)
         return None
 
@@ -104,7 +104,7 @@ class ImageFinder:
         profile, store, engine = self._profile, self._store, self._engine
         entries = own_entries(profile)
         for image in self._candidates(f"{PROFILE_LABEL}={profile.repository}"):
-            entry = carried_entry(image, store, engine) if is_original(image, engine) else None
+            entry = carried_entry(image, store, engine) if is_as_built(image, engine) else None
             if entry is None or entry not in entries:
                 continue
             theirs = carried_settings(image, store, engine).get("sources", {})

@@ -21,7 +21,7 @@ from envgen.inventory.contents import carried_entry
 from envgen.store import Store
 from envgen.store.directory import UV_CACHE
 from envgen.store.log import LOG_NAMES
-from envgen.store.records import KINDS, OWNED, TREES, image_record_key
+from envgen.store.records import KINDS, OWNED, TREES, Keeping, image_record_key
 
 _HASH = "[0-9a-f]{64}"
 
@@ -57,10 +57,10 @@ def own_files(store: Store) -> StoreFiles:
         paths = store.root.glob(f"{directory}/*")
         return [path for path in paths if re.fullmatch(pattern, path.name) and path.is_file()]
 
+    records = [path for kind in KINDS for path in named(f"records/{kind}", rf"{_HASH}\.json")]
     uv_cache = store.root / UV_CACHE
     return StoreFiles(
-        records=named("records/*", rf"{_HASH}\.json")
-        + named("locks", f"(download|index|layers|name|tree|variant)-{_HASH}"),
+        records=records + named("locks", f"(download|index|layers|lock|name|tree|variant)-{_HASH}"),
         blobs=named("blobs", _HASH),
         downloads=named("downloads", _HASH),
         logs=[path for path in (store.root / "logs").glob(LOG_NAMES) if path.is_file()],
@@ -74,10 +74,7 @@ def spare_files(store: Store, engine: Engine, images: Sequence[ListedImage] | No
     if images is None:
         return replace(files, blobs=[], records=[])
     needed = {sha256 for image in images if image.tags for sha256 in _needs(image, store, engine)}
-    for kind in (kind for kind in KINDS.values() if kind.survives_builds):
-        for key, value in store.recall_all(kind).items():
-            if kind.survives_prune(value):
-                needed.update(kind.lasts_with(key, value) or ())
+    needed |= {sha256 for sha256, keeping in store.kept_blobs().items() if keeping is Keeping.UNTIL_PRUNE_ALL}
     alive = needed | {image.id for image in images}
     return replace(
         files,
@@ -96,7 +93,7 @@ def all_but_ownership(store: Store, images: Sequence[ListedImage] | None) -> Sto
 
 
 def _lives_on(record: Path, store: Store, alive: set[str]) -> bool:
-    """A record of a kind that is no longer declared is of no use."""
+    """The file of a lock, and a damaged record, do not."""
     kind = KINDS.get(record.parent.name)
     value = store.recall(kind, record.stem) if kind else None
     if kind is None or value is None:

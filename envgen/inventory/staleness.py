@@ -11,7 +11,7 @@ import yaml
 from envgen.engine.client import Engine
 from envgen.image.identity import image_files
 from envgen.image.value import Image
-from envgen.inventory.contents import carried_entry, carried_settings, is_original
+from envgen.inventory.contents import carried_entry, carried_settings, is_as_built
 from envgen.local.files import LocalFiles
 from envgen.lock.changes import changes
 from envgen.lock.entry import Entry
@@ -26,7 +26,7 @@ def changes_since(
     image: Image, profile: Profile, entry: Entry | None, files: LocalFiles, store: Store, engine: Engine
 ) -> list[str]:
     """A line for each thing that has changed since `image` was built. `entry` is the profile's current one."""
-    if not is_original(image, engine):
+    if not is_as_built(image, engine):
         return ["it is not an image as envgen built it"]
     before = carried_settings(image, store, engine)
     now = yaml.safe_load(profile_yaml(as_in_image(profile), file_name))

@@ -14,7 +14,7 @@ from envgen.engine.client import Engine, ListedImage
 from envgen.inventory.variants import Builds
 from envgen.store import Store
 from envgen.store.directory import blob_path
-from envgen.store.records import DISCARDED, KINDS, VARIANTS, Attempt, Variant
+from envgen.store.records import DISCARDED, VARIANTS, Attempt, Variant
 
 KEPT = 3
 """How many of a variant's latest builds stay, besides the one that has its tag."""
@@ -82,10 +82,7 @@ def _needed(store: Store) -> set[str]:
     for variant in store.recall_all(VARIANTS).values():
         for attempt in variant.attempts:
             needed |= attempt.files
-    for kind in (kind for kind in KINDS.values() if kind.survives_builds):
-        for key, value in store.recall_all(kind).items():
-            needed.update(map(blob_path, kind.lasts_with(key, value) or ()))
-    return needed
+    return needed | set(map(blob_path, store.kept_blobs()))
 
 
 def _remove_steps(engine: Engine, stages: set[str], keep: int) -> None:

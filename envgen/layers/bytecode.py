@@ -26,7 +26,7 @@ def is_module(name: str) -> bool:
 
 
 class Compiler:
-    """`foundation` waits for the layers that it takes to run `python`. With no Python, nothing is compiled."""
+    """Adds .pyc files to layers, if there is a `python`. `foundation` waits for the layers that it takes to run it."""
 
     def __init__(
         self, python: Package | None, cache: LayerCache, jobs: Jobs, foundation: Callable[[], list[Layer]]

@@ -14,7 +14,10 @@ from envgen.store.records import LAYERS, LISTINGS, Attempt, Layer
 
 
 class LayerCache:
-    """Whatever it makes or reuses is noted in `attempt`, to be removed when no later build has used it."""
+    """The store's layers, by the hash of their inputs.
+
+    Whatever it makes or reuses is noted in `attempt`, to be removed when no later build has used it.
+    """
 
     def __init__(self, store: Store, platform: str, attempt: Attempt, *, no_cache: bool = False) -> None:
         self.store = store

@@ -25,7 +25,7 @@ from envgen.store.records import OWNED, Layer, image_record_key
 
 
 class Jobs:
-    """`env` is the variables of the system, which a job has unless it is given others."""
+    """Runs scripts and steps in the engine. They have the system's variables, `env`, unless they are given others."""
 
     def __init__(self, engine: Engine, cache: LayerCache, platform: str, env: Mapping[str, str]) -> None:
         self.env = env

@@ -34,7 +34,7 @@ Pending = Future[Layers]
 
 
 class PackageLayers:
-    """`base` is the plan's base image, if it has one."""
+    """Makes the package layers of a plan's stages, each once. `base` is the plan's base image, if it has one."""
 
     def __init__(
         self, plan: Plan, base: BaseImage | None, engine: Engine, cache: LayerCache, jobs: Jobs, fetch: Fetch

@@ -32,7 +32,7 @@ _FIX = "there is no network in a build: list what it needs under `toolchain`, or
 
 
 class SdistBuilder:
-    """`compilers` waits for the layers to build on."""
+    """Builds the wheels of a plan's sdists. `compilers` waits for the layers to build on."""
 
     def __init__(
         self, plan: Plan, cache: LayerCache, jobs: Jobs, fetch: Fetch, compilers: Callable[[], list[Layer]]

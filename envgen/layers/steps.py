@@ -38,7 +38,7 @@ def run_layers(steps: Steps, below: list[Layer], env: Mapping[str, str], cache: 
 
 
 class SourceBuilder:
-    """`toolchain` makes the layers to build on. `parallel` is --jobs."""
+    """Runs a plan's source builds. `toolchain` makes the layers to build on, and `parallel` is --jobs."""
 
     def __init__(
         self,

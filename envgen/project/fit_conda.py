@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 import rattler
 from rattler.exceptions import InvalidMatchSpecError, SolverError
 
-from envgen.data.distributions import default_distribution
 from envgen.errors import InputError, did_you_mean
 from envgen.fetch.fetcher import Fetcher
 from envgen.profile.document import Text
@@ -25,14 +24,15 @@ _PATCH_VERSION = re.compile(r"[\w.-]+(?:\s*==?\s*|\s+)(?P<minor>\d+\.\d+)\.[\w.]
 def fit_to_conda_forge(draft: Draft, fetcher: Fetcher) -> None:
     """Change `draft` until its conda packages can be installed together, with a note for each change."""
     with open_repodata(fetcher, refresh=False) as repodata:
-        _Fitting(draft, repodata).run()
+        _Fitting(draft, repodata, fetcher.profile.distribution.glibc).run()
 
 
 class _Fitting:
     """Takes a draft's packages in, a few at a time, for as long as they solve together."""
 
-    def __init__(self, draft: Draft, repodata: Repodata) -> None:
+    def __init__(self, draft: Draft, repodata: Repodata, glibc: str) -> None:
         self.draft = draft
+        self.glibc = glibc
         self.repodata = repodata
         self.builds: dict[str, list[rattler.RepoDataRecord]] = {}
         self.chosen: dict[str, str] = {"pip": "pip"}
@@ -100,7 +100,7 @@ class _Fitting:
         solving = rattler.solve_with_sparse_repodata(
             [*map(_parsed, trial.values())],
             self.repodata,
-            virtual_packages=virtual_packages(default_distribution().glibc),
+            virtual_packages=virtual_packages(self.glibc),
         )
         try:
             asyncio.run(solving)

@@ -31,20 +31,27 @@ class Importer(NamedTuple):
     add: Callable[[Draft, Path], None]
 
 
+def _is_another_tools(path: Path, text: str) -> bool:
+    return _OTHER_TOOLS.fullmatch(path.name) is not None
+
+
+def _refuse(draft: Draft, path: Path) -> None:
+    fix = "export it to a requirements.txt first, with the tool that reads it"
+    raise InputError("is neither a requirements.txt nor an environment.yml", where=path, fix=fix)
+
+
 IMPORTERS = (
+    Importer(_is_another_tools, _refuse),
     Importer(is_environment, add_environment),
     Importer(is_package_list, add_package_list),
     Importer(lambda path, text: True, add_requirements_file),
 )
-"""The first that recognises a file reads it."""
+"""The first that recognises a file reads it, so a new one goes at the top."""
 
 
 def read_draft(source: Path) -> Draft:
     """What a dependency file of any known kind asks for."""
     text = read_text(source, limit=MAX_BYTES)
-    if _OTHER_TOOLS.fullmatch(source.name):
-        fix = "export it to a requirements.txt first, with the tool that reads it"
-        raise InputError("is neither a requirements.txt nor an environment.yml", where=source, fix=fix)
     for pattern, flaw in _PASTED.items():
         if found := re.search(pattern, text):
             line = line_at(text, found.start())

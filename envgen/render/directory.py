@@ -44,6 +44,8 @@ class _Record(msgspec.Struct):
 
 def write_directory(directory: Path, recipes: Mapping[str, Context], others: Mapping[str, str], force: bool) -> None:
     """Write each recipe with its files, and the texts `others`, by their paths in `directory`; or write nothing."""
+    if directory.exists() and not directory.is_dir():
+        raise InputError("is a file, and -o takes a directory", where=directory, fix="name a directory")
     selections = {path: context.selections() for path, context in recipes.items()}
     say_left_out(selection for each in selections.values() for selection in each.values())
     targets = [directory / path for path in [*recipes, *others]]

@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 
 import jinja2
+from jinja2.bccache import Bucket
 
 from envgen.data.paths import TEMPLATES
 
 
+class _OptionalCache(jinja2.FileSystemBytecodeCache):
+    """Compiling a template takes longer than the rest of rendering. A damaged file or a full disk only costs that."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):  # pickle and marshal raise almost anything
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 def _bytecode_cache() -> jinja2.BytecodeCache | None:
-    """Compiling a template takes longer than the rest of rendering. None if there is no safe temporary directory."""
+    """None if there is no safe temporary directory."""
     try:
-        return jinja2.FileSystemBytecodeCache()
+        return _OptionalCache()
     except (OSError, RuntimeError):
         return None
 

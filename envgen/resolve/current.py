@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from envgen.errors import InputError
+from envgen.lock.damage import conda_damage, pip_damage
 from envgen.lock.entry import Entry
 from envgen.lock.file import lock_path, matching_entries, own_entries
 from envgen.lock.pip_record import has_record, why_pip_is_stale
@@ -22,6 +23,9 @@ class LockState(NamedTuple):
     reason: str = ""
     """Otherwise why there is none, as words that follow "the lock"."""
 
+    def __bool__(self) -> bool:
+        return not self.reason
+
 
 class StaleLockError(InputError):
     """The lock is missing, or does not hold what the profile now asks for."""
@@ -35,18 +39,24 @@ class StaleLockError(InputError):
 
 
 def lock_state(profile: Profile, store: Store) -> LockState:
-    """Whether the packages are current. Local sources are left to `standing_entry`."""
+    """Whether the packages are current. Local sources are left to `require_current_entry`."""
     reason, stale_by_record = None, False
     for entry in matching_entries(profile):
         # An entry that records less cannot overrule a nearer one that shows a change.
         if stale_by_record and not has_record(entry):
             continue
-        stale = why_pip_is_stale(profile, entry, store)
+        stale = _damage(profile, entry) or why_pip_is_stale(profile, entry, store)
         if not stale:
             return LockState(entry)
         reason = reason or f"is out of date: {stale}"
         stale_by_record |= has_record(entry)
     return LockState(None, reason or _why_none_matches(profile))
+
+
+def _damage(profile: Profile, entry: Entry) -> str | None:
+    if entry.has_unresolved_base or not profile.runs_on.is_linux:  # such an entry has no packages
+        return None
+    return conda_damage(profile, entry) or pip_damage(profile, entry)
 
 
 def _why_none_matches(profile: Profile) -> str:
@@ -58,7 +68,7 @@ def _why_none_matches(profile: Profile) -> str:
     return "does not match the profile: it has no entry for this route, platform and --set"
 
 
-def standing_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
+def require_current_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
     """The entry that matches the profile and its local files. It may leave something unresolved.
 
     Without `sources`, as for a toolchain, it does not matter what those are.
@@ -71,18 +81,18 @@ def standing_entry(profile: Profile, store: Store, *, sources: bool = True) -> E
     return entry
 
 
-def complete_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
+def require_complete_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
     """The same, with nothing unresolved: what `lock --check` and `--locked` ask for."""
-    entry = standing_entry(profile, store, sources=sources)
+    entry = require_current_entry(profile, store, sources=sources)
     if gaps := (entry if sources else replace(entry, sources=())).unresolved:
         raise StaleLockError(profile, f"leaves {', '.join(gaps)} unresolved", entry=entry)
     return entry
 
 
-def locked_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
-    """`complete_entry` for a command that was given --locked."""
+def require_locked_entry(profile: Profile, store: Store, *, sources: bool = True) -> Entry:
+    """`require_complete_entry` for a command that was given --locked."""
     try:
-        return complete_entry(profile, store, sources=sources)
+        return require_complete_entry(profile, store, sources=sources)
     except StaleLockError as error:
         fix = "run `envgen lock`, or drop --locked"
         raise StaleLockError(profile, f"{error.state}, and --locked is set", fix=fix) from None
@@ -91,7 +101,7 @@ def locked_entry(profile: Profile, store: Store, *, sources: bool = True) -> Ent
 def checked_state(profile: Profile, store: Store, as_of: str | None = None) -> LockState:
     """`lock --check`: why `--locked` would refuse the lock. An entry that is only incomplete is given too."""
     try:
-        entry = complete_entry(profile, store)
+        entry = require_complete_entry(profile, store)
     except StaleLockError as error:
         return LockState(error.entry, error.state)
     return LockState(entry) if as_of in (None, entry.as_of) else LockState(None, f"is not as of {as_of}")

@@ -15,6 +15,7 @@ from envgen.errors import MachineError
 from envgen.fetch.fetcher import Fetcher
 from envgen.image.base import ReadBase
 from envgen.local.sources import check_stated_hash
+from envgen.lock.damage import conda_damage, pip_damage
 from envgen.lock.entry import BasePin, Entry, Kind, Package, SourcePin
 from envgen.lock.file import own_entries
 from envgen.lock.pip_record import KEYS, has_record, needs_record, pip_record, why_pip_is_stale
@@ -132,7 +133,8 @@ class Resolver:
             return entry
         question = conda_question(profile, glibc)
         dated = _same_date(related, entry)
-        if known := _answered(dated, "conda", question):
+        known = _answered(dated, "conda", question)
+        if known and not conda_damage(profile, known):
             return _with(entry, "conda", question, known.select("conda"))
         from envgen.resolve.conda import resolve_conda
 
@@ -237,5 +239,5 @@ def _pip_answered(profile: Profile, related: Sequence[Entry], question: str, sto
         # Without a record, nothing shows that a parent was locked with the options that this profile has.
         if not has_record(entry) and needs_record(profile) and entry not in own_entries(profile):
             continue
-        return None if why_pip_is_stale(profile, entry, store) else entry
+        return None if pip_damage(profile, entry) or why_pip_is_stale(profile, entry, store) else entry
     return None

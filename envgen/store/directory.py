@@ -19,7 +19,7 @@ from envgen.errors import MachineError
 from envgen.files.hashing import CHUNK, HashingWriter, file_hash, value_hash
 from envgen.files.writing import write_atomic
 from envgen.store.locks import NamedLocks, lock_if_free, wait_for_lock
-from envgen.store.records import DISCARDED, HASHES, OWNED, RecordKind, image_record_key
+from envgen.store.records import DISCARDED, HASHES, KINDS, OWNED, Keeping, RecordKind, image_record_key
 from envgen.tasks.resource import Resource
 from envgen.tasks.stopping import removing
 
@@ -134,6 +134,18 @@ class Store(Resource):
         paths = (self.root / kind.path("")).parent.glob("*.json")
         found = {path.stem: self.recall(kind, path.stem) for path in paths}
         return {key: value for key, value in found.items() if value is not None}
+
+    def kept_blobs(self) -> dict[str, Keeping]:
+        """The blobs that records keep, and for how long."""
+        kept: dict[str, Keeping] = {}
+        for kind in KINDS.values():
+            if kind.keeps_blobs is None:
+                continue
+            for key, value in self.recall_all(kind).items():
+                for sha256 in kind.lasts_with(key, value) or ():
+                    if kept.get(sha256) is not Keeping.UNTIL_PRUNE_ALL:
+                        kept[sha256] = kind.keeps_blobs(value)
+        return kept
 
     def remember(self, kind: RecordKind[T], key: str, value: T) -> None:
         """Write a record, sealed with its own hash."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct, field
@@ -24,7 +25,7 @@ class Layer(Struct, frozen=True):
     sha256: str
     size: int
     history: str = field(name="comment")
-    """Its line in the history of an image, from image/history.py."""
+    """Its line in the history of an image, from image/history.py. For a file that `LayerCache` keeps, its name."""
 
 
 class StoredImage(Struct, frozen=True):
@@ -66,6 +67,13 @@ class Variant(Struct, kw_only=True):
     """The latest comes last."""
 
 
+class Keeping(Enum):
+    """How long a record keeps its blobs in the store although no image needs them."""
+
+    UNTIL_PRUNE = auto()
+    UNTIL_PRUNE_ALL = auto()
+
+
 class RecordKind(Struct, Generic[T], frozen=True):
     """A directory of records, each a value of `shape` under a key."""
 
@@ -73,10 +81,8 @@ class RecordKind(Struct, Generic[T], frozen=True):
     shape: type[T]
     lasts_with: Callable[[str, T], Sequence[str] | None] = lambda key, value: None
     """Its life: the blobs and images without which `cache prune` removes it. None if that removes it in any case."""
-    survives_builds: bool = False
-    """Whether those blobs stay when the builds that used them are superseded."""
-    survives_prune: Callable[[T], bool] = lambda value: False
-    """Whether they stay through `cache prune` although no tagged image needs them."""
+    keeps_blobs: Callable[[T], Keeping] | None = None
+    """For a record that its blobs are kept for, and not the other way round: for how long."""
 
     def path(self, key: str) -> str:
         """Relative to the store."""
@@ -124,8 +130,8 @@ def _its_tagged_image(key: str, variant: Variant) -> list[str] | None:
     return [variant.tagged] if variant.tagged else None
 
 
-def _is_recent(index: IndexCopy) -> bool:
-    return time.time() - index.fetched < _INDEX_LIFE
+def _while_recent(index: IndexCopy) -> Keeping:
+    return Keeping.UNTIL_PRUNE_ALL if time.time() - index.fetched < _INDEX_LIFE else Keeping.UNTIL_PRUNE
 
 
 LAYERS = _declared(RecordKind("layers", list[Layer], _its_layers))
@@ -135,7 +141,7 @@ LISTINGS = _declared(RecordKind("listings", object, _the_blob_of_its_key))
 """The paths in a layer."""
 
 BASES = _declared(
-    RecordKind("bases", StoredImage, lambda key, base: _its_layers(key, base.layers), survives_builds=True)
+    RecordKind("bases", StoredImage, lambda key, base: _its_layers(key, base.layers), lambda base: Keeping.UNTIL_PRUNE)
 )
 """A profile's base image, by the hash that its lock has."""
 
@@ -154,9 +160,7 @@ COPIED = _declared(RecordKind("copied", dict[str, str], _the_image_of_its_key))
 VARIANTS = _declared(RecordKind("variants", Variant, _its_tagged_image))
 """The latest builds of a variant."""
 
-INDEXES = _declared(
-    RecordKind("indexes", IndexCopy, lambda key, index: [index.sha256], survives_builds=True, survives_prune=_is_recent)
-)
+INDEXES = _declared(RecordKind("indexes", IndexCopy, lambda key, index: [index.sha256], _while_recent))
 """A package index, by the hash of its URL."""
 
 TREES = _declared(RecordKind("trees", str, _what_it_names))
@@ -166,9 +170,7 @@ BUNDLED_TREES = _declared(RecordKind("bundled-trees", str, _what_it_names))
 """The tar that a bundle gave for a git commit."""
 
 BUNDLES = _declared(
-    RecordKind(
-        "bundles", list[str], lambda key, inputs: inputs, survives_builds=True, survives_prune=lambda inputs: True
-    )
+    RecordKind("bundles", list[str], lambda key, inputs: inputs, lambda inputs: Keeping.UNTIL_PRUNE_ALL)
 )
 """The inputs that the latest `bundle load` of a profile brought."""
 
@@ -183,3 +185,7 @@ DEFAULTS = _declared(RecordKind("defaults", str))
 
 DISCARDED = _declared(RecordKind("discarded", list[str]))
 """Paths in the store that are to be removed once no process is using it."""
+
+# Nothing reads these any more. They are declared so that `cache prune` frees those that 0.1.0 left.
+for _retired in ("images", "templates", "verdicts"):
+    _declared(RecordKind(_retired, object))

@@ -27,7 +27,17 @@ if TYPE_CHECKING:
     from envgen.engine.client import Engine
     from envgen.verify.target import Target
 
-_CHECKING_CODE = ("verify/**/*.py", "probes/*.py", "data/*.yaml", "text/shell.py")
+_CHECKING_CODE = (
+    "verify/**/*.py",
+    "probes/*.py",
+    "data/*.yaml",
+    "text/shell.py",
+    "engine/access.py",
+    "engine/containers.py",
+    "engine/idle.py",
+    "files/streams.py",
+    "host/devices.py",
+)
 """The parts of envgen that run and judge checks. A verdict does not outlive a change to them."""
 
 

@@ -1,6 +1,7 @@
 """Whatever a command can do, its function in the API can."""
 
 import inspect
+import os
 
 import pytest
 import typer.main
@@ -83,5 +84,29 @@ def test_a_report_can_require_a_device():
     report.require("CUDA")
     with pytest.raises(envgen.MachineError, match="--require npu"):
         report.require("cuda", "npu")
-    with pytest.raises(envgen.InputError, match="did you mean cuda"):
-        report.require("cdua")
+    with pytest.raises(envgen.InputError, match="use cuda or npu"):
+        report.require("gpu")
+
+
+def test_one_name_may_stand_where_several_can(tmp_path):
+    one = envgen.configure_dump(tmp_path / "one.json", models="resnet", ops="conv1")
+    assert one.dumps == envgen.configure_dump(tmp_path / "list.json", models=["resnet"], ops=["conv1"]).dumps
+    options = envgen.WorkflowOptions(install="envgen.whl")
+    assert [job.profile for job in envgen.github_workflow("gpu-dump", options).jobs] == ["gpu-dump"]
+
+
+def test_a_command_may_be_a_shell_line_and_its_variables_a_mapping(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with open(os.devnull) as nothing:
+        monkeypatch.setattr("sys.stdin", nothing)
+        assert envgen.run_command(small, "exit $CODE", env={"CODE": 7}) == 7
+
+
+def test_the_state_of_a_lock_is_true_only_if_it_is_current(tmp_path):
+    (tmp_path / "new.yaml").write_text("pip: [six]")
+    assert envgen.check_lock("gpu-dump") and not envgen.check_lock(tmp_path / "new.yaml")
+
+
+def test_a_python_version_that_is_a_number_is_refused(tmp_path):
+    with pytest.raises(envgen.InputError, match="in quotes"):
+        envgen.create_profile(tmp_path / "new", python=3.10)

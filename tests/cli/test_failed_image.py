@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -34,3 +35,10 @@ def test_each_of_several_profiles_is_named_by_its_own_file(engine, directory):
     failing = [str(small_profile(directory, FAILS)) for _ in range(2)]
     done = envgen("build", broken, *failing, code=2)
     assert [command[2] for command in offered(done)] == failing
+
+
+@pytest.mark.parametrize(("outcome", "said", "code"), [("true", "verified", 2), ("false", "failed", 1)])
+def test_the_verdict_is_printed_although_its_report_cannot_be_written(tmp_path, outcome, said, code):
+    (tmp_path / "p.yaml").write_text(f"checks: [{{command: 'touch {tmp_path}/out; {outcome}'}}]")
+    done = envgen("verify", "p.yaml", "--python", sys.executable, "--junit", "out/r.xml", cwd=tmp_path, code=code)
+    assert f"p: {said}" in done.stdout and "error: out: " in done.stderr

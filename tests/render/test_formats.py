@@ -122,3 +122,14 @@ def test_bash_completes(tmp_path, line, offered):
     env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     printed = subprocess.check_output([program("bash"), "-c", script, "bash", line], cwd=tmp_path, env=env, text=True)
     assert set(printed.split()) == offered
+
+
+def test_a_damaged_or_unwritable_template_cache_changes_nothing(tmp_path):
+    env = {"TMPDIR": tmp_path}
+    text = envgen("render", "hdf5", cwd=tmp_path, env=env).stdout
+    (compiled,) = tmp_path.glob("_jinja2-cache-*/*")
+    compiled.write_bytes(compiled.read_bytes()[:20])
+    assert envgen("render", "hdf5", cwd=tmp_path, env=env).stdout == text
+    compiled.unlink()
+    no_room = ["sh", "-c", 'ulimit -f 1; exec "$0" -m envgen render hdf5', sys.executable]
+    assert subprocess.check_output(no_room, cwd=tmp_path, env=os.environ | env, text=True) == text

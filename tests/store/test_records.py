@@ -39,6 +39,7 @@ def test_with_no_image_only_what_outlasts_prune_is_needed(store):
     store.remember(records.INDEXES, "b" * 64, IndexCopy(old, 0, {}))
     store.remember(records.TRUSTED, KEY, True)
     store.remember(RecordKind("verdicts", str), KEY, "of a kind that only an earlier release had")
+    store.remember(RecordKind("mine", str), KEY, "of a kind that is somebody else's")
     spare = spare_files(store, engine=None, images=[])
     assert {path.name for path in spare.blobs} == {layer, old}
     assert sorted((path.parent.name, path.name[0]) for path in spare.records) == [

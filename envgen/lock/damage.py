@@ -1,0 +1,49 @@
+"""Entries that were edited or badly merged: their hashes still match the profile, and their packages do not.
+
+A lock does not record what each package needs, so only those that the profile names can be missed.
+"""
+
+from __future__ import annotations
+
+from envgen.lock.entry import Entry, Package
+from envgen.lock.hashes import same_version
+from envgen.lock.request import conda_specs
+from envgen.profile.keys import Profile
+from envgen.profile.requirement import distribution_of, pip_name, requirements
+from envgen.profile.specs import conda_name, pypi_name
+
+
+def conda_damage(profile: Profile, entry: Entry) -> str | None:
+    """What is wrong with the entry's conda packages, if anything."""
+    packages = entry.select("conda")
+    locked = {package.name for package in packages}
+    for name in map(conda_name, [*conda_specs(profile), *profile.toolchain.conda]):
+        if name not in locked and not name.startswith("__"):  # a virtual package is never locked
+            return f"it has no conda package {name}"
+    for package in packages:
+        if not package.file_name.lower().startswith(f"{package.name}-{package.version}-".lower()):
+            return _mislabelled(package)
+    return None
+
+
+def pip_damage(profile: Profile, entry: Entry) -> str | None:
+    """The same for pip. A requirement with a marker is left out, since the resolver is the judge of those."""
+    versions = {package.name: package.version for package in entry.select("pip", "image")}
+    elsewhere = {pypi_name(package.name) for package in entry.select("conda")} | set(map(pip_name, profile.provided))
+    for wanted in requirements(profile.pip):
+        version = versions.get(wanted.name)
+        if wanted.marker or (version is None and wanted.name in elsewhere):
+            continue
+        if version is None:
+            return f"it has no pip package {wanted.name}"
+        if wanted.origin == "index" and wanted.version and not same_version(wanted.version, version):
+            return f"it has {wanted.name} {version}, and not {wanted.version}"
+    for package in entry.select("pip"):
+        in_file = None if package.is_sdist else distribution_of(package.file)
+        if in_file and not same_version(in_file[1], package.version):
+            return _mislabelled(package)
+    return None
+
+
+def _mislabelled(package: Package) -> str:
+    return f"{package.file_name} is not {package.name} {package.version}"
