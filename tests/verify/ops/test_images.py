@@ -132,8 +132,9 @@ def test_tvm_accepts_the_gpu_schedule(engine, built, profile):
 @pytest.mark.slow
 def test_tensorflow_reports_where_its_matmul_ran(built):
     report = fresh_report(built, "tf-1.6")
-    assert statuses(report) == {("tensorflow matmul", "cpu"): "passed", ("import tensorflow", "cpu"): "passed"}
-    assert report["checks"][0]["metrics"]["placed_on"].endswith("/device:CPU:0")
+    names = ["contents", "tensorflow matmul", "import tensorflow"]
+    assert statuses(report) == {(name, "cpu"): "passed" for name in names}
+    assert report["checks"][1]["metrics"]["placed_on"].endswith("/device:CPU:0")
 
 
 @pytest.mark.slow
