@@ -16,6 +16,7 @@ from msgspec import Meta, Struct
 from envgen import progress
 from envgen.errors import InputError
 from envgen.files.archives import TarEntry, TarWriter, reading, regular, tar_entries
+from envgen.files.formats import format_of
 from envgen.files.hashing import CHUNK, HashingWriter
 from envgen.files.writing import atomic_open
 from envgen.lock.entry import Entry, Sha256
@@ -32,10 +33,6 @@ AGAIN = "copy it again, or make a new one with `envgen bundle create`"
 
 _LARGEST_MANIFEST = 10_000_000
 _TRAILER = 2048  # the checksum's header and block, and the two blocks that end a tar
-
-
-class _Header(Struct):
-    format: int
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -110,7 +107,7 @@ def checked_manifest(path: Path) -> Manifest:
     if text is None:
         raise InputError("is not an envgen bundle", where=path, fix="give a file from `envgen bundle create`")
     try:
-        if (version := msgspec.json.decode(text, type=_Header).format) != FORMAT:
+        if (version := format_of(text)) != FORMAT:
             cause = f"this is bundle format {version}, and this envgen reads format {FORMAT}"
             raise InputError(cause, where=path, fix="use the same version of envgen on both machines")
         manifest = msgspec.json.decode(text, type=Manifest)

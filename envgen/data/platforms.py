@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import sys
+import platform as host
 from functools import cache
 from typing import Any
 
@@ -74,13 +73,5 @@ def architecture_named(word: str) -> str:
 
 def host_platform() -> str:
     """The Linux platform that this machine runs without emulation, or else the first."""
-    own = f"linux/{architecture_named(_host_machine().lower())}"
+    own = f"linux/{architecture_named(host.machine().lower())}"
     return own if own in platforms() else next(iter(platforms()))
-
-
-def _host_machine() -> str:
-    if sys.platform != "win32":
-        return os.uname().machine
-    import platform  # slow to import
-
-    return platform.machine()

@@ -27,6 +27,7 @@ from envgen.store import Store
 Versions = dict[tuple[str, str], str]
 """By kind and name."""
 
+_RECORDS_STEP = HISTORY_PREFIX + history.RECORDS
 _DPKG = "var/lib/dpkg/status"
 _CONDA = re.compile(r"(.*/)?conda-meta/[^/]+\.json")
 _PIP = re.compile(r".*/(site|dist)-packages/[^/]+\.(dist-info/METADATA|egg-info(/PKG-INFO)?)")
@@ -34,17 +35,22 @@ _PIP = re.compile(r".*/(site|dist)-packages/[^/]+\.(dist-info/METADATA|egg-info(
 
 def ends_with_records(image: Image, engine: Engine) -> bool:
     """Whether envgen wrote the image's last layer. One derived from it has the same lock, and may hold anything."""
-    return engine.history(image.id)[-1:] == [HISTORY_PREFIX + history.RECORDS]
+    return _last_step(image, engine) == _RECORDS_STEP
 
 
 def is_as_built(image: Image, engine: Engine) -> bool:
     """Whether it is envgen's image itself, and not derived from it: from layers, or from the standalone Dockerfile."""
     if INPUTS_LABEL not in image.labels:
         return False
-    if ends_with_records(image, engine):
+    last = _last_step(image, engine)
+    if last == _RECORDS_STEP:
         return True
-    last = "".join(engine.history(image.id)[-1:])
     return "LABEL" in last and f"{INPUTS_LABEL}={image.labels[INPUTS_LABEL]}" in last.replace('"', "")
+
+
+def _last_step(image: Image, engine: Engine) -> str:
+    steps = engine.history(image.id)
+    return steps[-1] if steps else ""
 
 
 def carried_settings(image: Image, store: Store, engine: Engine) -> dict[str, Any]:

@@ -11,9 +11,9 @@ import re
 from collections.abc import Iterable
 
 import msgspec
-from msgspec import Struct
 
 from envgen.errors import InputError
+from envgen.files.formats import format_of
 from envgen.files.reading import line_at
 from envgen.lock.entry import NEWEST_FORMAT, Entry, Lock
 
@@ -22,16 +22,10 @@ LARGEST_LOCK = 64_000_000  # bytes
 _RESTORE = "restore it from version control, or delete it and run `envgen lock`"
 
 
-class _Header(Struct):
-    """What every format of lock has, which is read before the rest."""
-
-    format: int
-
-
 def parse_lock(text: str, where: object) -> Lock:
     """The lock in `text`. `where` names the file in errors."""
     try:
-        version = msgspec.json.decode(text, type=_Header).format
+        version = format_of(text)
         if not 1 <= version <= NEWEST_FORMAT:
             cause = f"this is lock format {version}, and this envgen reads up to format {NEWEST_FORMAT}"
             raise InputError(cause, where=where, fix="upgrade envgen" if version > NEWEST_FORMAT else _RESTORE)

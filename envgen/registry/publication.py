@@ -13,6 +13,7 @@ from envgen.engine.client import Engine
 from envgen.engine.registry import RegistryError
 from envgen.engine.transfer import load_image
 from envgen.files.archives import bytes_entry, tar_bytes
+from envgen.files.formats import format_of
 from envgen.image import history
 from envgen.image.identity import image_key
 from envgen.image.value import ROLE_LABEL, Image
@@ -26,10 +27,6 @@ from envgen.verify.report import Report
 FORMAT = 1
 REPORT_LABEL = "envgen.report"
 VERDICT_LABEL = "envgen.verdict"
-
-
-class _Header(Struct):
-    format: int
 
 
 class Publication(Struct, frozen=True, kw_only=True):
@@ -76,7 +73,7 @@ def read_publication(image: Image, reference: str, key: str) -> Publication:
     """The publication in a pulled report, which must be one for `key`."""
     text = image.labels.get(REPORT_LABEL, "")
     try:
-        if (version := msgspec.json.decode(text, type=_Header).format) != FORMAT:
+        if (version := format_of(text)) != FORMAT:
             cause = f"{reference} is report format {version}, and this envgen reads format {FORMAT}"
             raise RegistryError(cause, fix="upgrade envgen")
         publication = msgspec.json.decode(text, type=Publication)
