@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from envgen import progress
 from envgen.api.build import BuildOptions, build_named
-from envgen.errors import EnvgenError, InputError, from_os_error
+from envgen.api.several import each_profile, title_of
+from envgen.errors import EnvgenError, InputError
 from envgen.profile import Profile, load_profile
 from envgen.verify.report import Report
 
@@ -37,16 +37,5 @@ def build_many(
             progress.warn(f"{profile.path} takes the tag {profile.tag} from {earlier}; rename one of them")
         return profile
 
-    for number, name in enumerate(names, 1):
-        progress.note(f"[{number}/{len(names)}] {name}")
-        title = re.sub(r"\.ya?ml$", "", os.path.basename(name))
-        try:
-            report = build_named(name, options, load_and_warn, trust=trust)
-            outcome = Outcome(report.profile, report)
-        except EnvgenError as error:
-            outcome = Outcome(title, error)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            outcome = Outcome(title, from_os_error(error))
-        yield outcome
+    for name, result in each_profile(names, lambda name: build_named(name, options, load_and_warn, trust=trust)):
+        yield Outcome(result.profile if isinstance(result, Report) else title_of(name), result)

@@ -22,9 +22,9 @@ from envgen.cli.options import (
     Trust,
     open_profile,
 )
-from envgen.cli.reports import print_failure, print_report
+from envgen.cli.reports import NO_VERDICT, print_report
+from envgen.cli.several import print_stopped
 from envgen.errors import EnvgenError
-from envgen.terminal.output import print_json
 
 
 def build(
@@ -91,18 +91,9 @@ def build(
     for name, outcome in zip(names, build_many(names, options, load, trust=trust), strict=True):
         outcomes.append(outcome)
         if isinstance(outcome.result, EnvgenError):
-            codes.append(_print_error(outcome.profile, outcome.result, as_json))
+            codes.append(print_stopped(outcome.profile, outcome.result, as_json, NO_VERDICT))
         else:
             codes.append(print_report(outcome.result, name, as_json, outcome.result.unmet(required)))
     if not as_json:
         print_overview(outcomes)
     raise typer.Exit(max(codes))
-
-
-def _print_error(profile: str, error: EnvgenError, as_json: bool) -> int:
-    """Print why one of several profiles got no verdict, and return the exit code for that."""
-    print_failure(error)
-    if as_json:
-        nothing = {"image": None, "ok": False, "verified": False, "checks": ()}
-        print_json({"profile": profile, **nothing, "error": str(error), "exit_code": error.exit_code})
-    return error.exit_code

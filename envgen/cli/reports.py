@@ -19,6 +19,9 @@ from envgen.text.wording import counted, short_id, shortened
 if TYPE_CHECKING:
     from envgen.verify.report import CheckResult, Report
 
+NO_VERDICT = {"image": None, "verified": False, "checks": ()}
+"""The keys of a report, for the JSON of a profile that an error stopped."""
+
 _MOST_DIFFERENCES = 40
 # In characters.
 _LONGEST_NAME = 60
