@@ -52,14 +52,14 @@ def as_in_image(profile: Profile) -> Profile:
     """The profile as an image carries it and is known by.
 
     It is without the options that only guide pip's resolver, and without the names of the directories under `pip`.
-    It is also without its tasks and its mounts, so that changing them builds nothing. Only a mount that is written
-    as format 1 first had it, with an absolute path and no mode, stays: pushed images are known by those.
+    It is also without its registry, its tasks and its mounts, so that changing them builds nothing. Only a mount that
+    is written as format 1 first had it, with an absolute path and no mode, stays: pushed images are known by those.
     """
     unguided = replace(
         profile, only_binary=(), prereleases=False, require_hashes=(), pip_hashes=(), no_index=False, trusted_hosts=()
     )
     mounts = tuple(mount.text for mount in profile.mounted if not mount.mode)
-    return replace(unguided, pip=tuple(map(anywhere, profile.pip)), tasks={}, mounts=mounts)
+    return replace(unguided, pip=tuple(map(anywhere, profile.pip)), registry=None, tasks={}, mounts=mounts)
 
 
 def host_paths(profile: Profile, *, find_links: bool = False) -> list[str]:

@@ -68,7 +68,10 @@ class Check(Record, frozen=True, kw_only=True):
 
     name: Annotated[str | None, "The name in reports. A child's check replaces a parent's of the same name."] = None
     module: Annotated[str | None, "A module that must import."] = field(name="import", default=None)
-    op: Annotated[str | None, "An operator whose results must match numpy's on the host, or `all`."] = None
+    op: Annotated[
+        str | None, "An operator whose results must match numpy's: a built-in one, `all`, or FILE.py:FUNCTION."
+    ] = None
+    reference: Annotated[str | None, "For an `op` of your own: FILE.py:FUNCTION, the same operator in numpy."] = None
     framework: Annotated[str | None, "The framework that runs `op`."] = None
     data: Annotated[str | None, "A data file for an `op` that takes one, relative to the profile."] = None
     command: Annotated[str | Texts | None, "A shell line, or a program and its arguments, that must exit 0."] = None
@@ -164,7 +167,7 @@ class Settings(Record, frozen=True, kw_only=True):
     base: Annotated[str | None, "An image to start from, instead of a Debian 12 made from locked packages."] = None
     as_of: Annotated[str | None, "Resolve pip and conda packages as they stood that day (YYYY-MM-DD)."] = None
     python: Annotated[str | None, "A Python version or range from conda-forge: 3.7.5, 3.10 or '>=3.7,<3.8'."] = None
-    apt: Annotated[Texts, "Debian packages: NAME or NAME=VERSION."] = ()
+    apt: Annotated[Texts, "Debian packages: NAME, NAME=VERSION or NAME>=VERSION."] = ()
     conda: Annotated[Texts, "conda packages, as conda writes them, with any CHANNEL:: before the name."] = ()
     channels: Annotated[Texts, "conda channels in order, as names, URLs or directories. conda-forge comes last."] = ()
     cuda: Annotated[str | None, "The CUDA version that conda packages are chosen for, such as 11.8."] = None
@@ -208,9 +211,17 @@ class Settings(Record, frozen=True, kw_only=True):
         str | Texts | None, "What the image runs when it is given no command, as a list or a shell line."
     ] = None
     ports: Annotated[Texts, "The ports that the image listens on: PORT or PORT/udp."] = ()
+    user: Annotated[str | None, "Whom the image runs as: USER[:GROUP], by name or number. The default is root."] = None
+    labels: Annotated[dict[str, str], "Labels for the image's config. Values are literal text."] = {}
+    registry: Annotated[
+        str | None, "Where its images are kept, as HOST[:PORT][/PATH], unless --registry or ENVGEN_REGISTRY says."
+    ] = None
     tasks: Annotated[
         dict[str, str | Texts], "Commands for `envgen task`, by name: a shell line, or a program and its arguments."
     ] = {}
+    check_packages: Annotated[
+        Texts, "pip packages that only the checks have. They are locked, and not in the image."
+    ] = ()
     checks: Annotated[tuple[Check, ...], "What must hold in the finished image."] = ()
 
 
