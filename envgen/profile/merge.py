@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 
+from envgen.profile.document import Text
 from envgen.profile.pip_rules import carried_over
-from envgen.profile.requirement import pip_name
+from envgen.profile.requirement import pip_name, requirement
 from envgen.profile.specs import apt_name, conda_name
 
 Tree = dict[Any, Any]
@@ -18,6 +20,7 @@ _NAME_OF_ITEM: dict[str, Callable[[str], str]] = {
     "apt": apt_name,
     "conda": conda_name,
     "pip": pip_name,
+    "check_packages": pip_name,
     "constraints": pip_name,
     "overrides": pip_name,
     "no_binary": pip_name,
@@ -35,6 +38,9 @@ _NAME_OF_ITEM: dict[str, Callable[[str], str]] = {
 }
 """The lists in which a child's item replaces the parent's of the same name."""
 
+_KEEPS_BOUNDS = {"apt", "conda", "pip", "constraints", "check_packages"}
+"""Those of them in which an item that says nothing of the version keeps the parent's."""
+
 LOCATION_KEYS = ("archive", "git", "path")
 """The keys of a source that say where it is."""
 REVISION_KEYS = ("tag", "branch", "commit")
@@ -45,6 +51,8 @@ def merge(parent: Tree, child: Tree) -> Tree:
     """Packages replace those of the same name, steps and checks add up, and anything else in `child` wins."""
     child = dict(child)
     parent = _without(parent, set(map(pip_name, child.pop("without", []))))
+    for key in filter(parent.__contains__, child.keys() & _KEEPS_BOUNDS):
+        child[key] = _with_bounds_kept(key, parent[key], child[key])
     merged: Tree = parent | carried_over(parent, child)
     for key, new in child.items():
         old = merged.pop(key, None)  # so that the key remembers the child's line
@@ -60,6 +68,35 @@ def _without(tree: Tree, names: set[str]) -> Tree:
         if names and key in tree
     }
     return tree | kept
+
+
+def _with_bounds_kept(key: str, old: list[Text], new: list[Text]) -> list[Text]:
+    """The child's items, with the parent's in front of each bare name, or in its place if they say as much."""
+    name_of = _NAME_OF_ITEM[key]
+    bounded = {name_of(item) for item in new if _has_bounds(key, item)}
+    inherited: dict[str, list[Text]] = {}
+    for item in old:
+        # A hashed requirement keeps its version in another way, under `pip_hashes`.
+        if _has_bounds(key, item) and name_of(item) not in bounded and "--hash" not in item:
+            inherited.setdefault(name_of(item), []).append(item)
+    items: list[Text] = []
+    for item in new:
+        kept = inherited.pop(name_of(item), [])
+        adds_nothing = _is_only_a_name(item) and any(";" not in other for other in kept)
+        items += kept if adds_nothing else [*kept, item]
+    return items
+
+
+def _has_bounds(key: str, spec: str) -> bool:
+    """Whether it says which versions will do, or names the one file or repository that will."""
+    if key in ("apt", "conda"):
+        return not _is_only_a_name(spec.rpartition("::")[2])
+    wanted = requirement(spec)
+    return bool(wanted.bounds or wanted.location)
+
+
+def _is_only_a_name(spec: str) -> bool:
+    return re.fullmatch(r"[\w.+-]+", spec) is not None
 
 
 def _merge_key(key: str, old: Any, new: Any) -> Any:

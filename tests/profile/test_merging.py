@@ -14,8 +14,8 @@ from envgen.profile.schema import profile_schema
 
 def test_a_childs_package_replaces_its_parents_as_pip_compares_names(load):
     parent = {"a.yaml": "pip: [torch==1.4.0, pyyaml==3.13, typing_extensions==3.7, six]"}
-    profile = load("extends: a.yaml\npip: [Torch == 1.5.0, PyYAML, Typing.Extensions]", parent)
-    assert profile.pip == ("six", "Torch==1.5.0", "PyYAML", "Typing.Extensions")
+    profile = load("extends: a.yaml\npip: [Torch == 1.5.0, PyYAML>5, Typing.Extensions>4]", parent)
+    assert profile.pip == ("six", "Torch==1.5.0", "PyYAML>5", "Typing.Extensions>4")
 
 
 def test_several_parents_apply_in_order_and_a_shared_one_once(load):

@@ -136,9 +136,9 @@ def test_an_index_that_is_down_is_exit_3(tmp_path):
 
 
 def test_as_of_takes_real_packages_as_they_stood(tmp_path):
-    path = small_profile(tmp_path, "python: 3.7\npip: [numpy>=1.18, six]")
+    path = small_profile(tmp_path, "python: 3.7\npip: [numpy>=1.18, six>=1]")
     versions = {one["name"]: one["version"] for one in report_of("lock", path, "--as-of", "2020-09-30")["packages"]}
     assert (versions["numpy"], versions["six"], versions["python"]) == ("1.19.2", "1.15.0", "3.7.8")
-    path.write_text(path.read_text().replace("six]", "six, attrs]"))
+    path.write_text(path.read_text().replace("six>=1]", "six>=1, attrs]"))
     later = {one["name"]: one["version"] for one in report_of("lock", path)["packages"]}
     assert later == versions | {"attrs": "20.2.0"}
