@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 from collections.abc import Iterable
 from functools import cached_property, partial
@@ -45,6 +46,12 @@ class Fetcher(Resource):
         self._connections: dict[Network, Http] = {}
         self._debian: DebianArchives | None = None
         self._guard = threading.Lock()
+
+    def with_bounds_of(self, profile: Profile) -> Fetcher:
+        """For the same profile with other bounds on its packages. It shares this one's connections."""
+        other = copy.copy(self)
+        other.profile = profile
+        return other
 
     @cached_property
     def _profile_pip(self) -> PipSettings:

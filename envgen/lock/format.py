@@ -35,6 +35,12 @@ def parse_lock(text: str, where: object) -> Lock:
         raise _explained(error, text, where) from None
 
 
+def first_marker(text: str) -> int | None:
+    """The line of the first conflict marker that git has left, if there is one."""
+    start = f"\n{text}".find("\n<<<<<<<")
+    return line_at(text, start) if start >= 0 else None
+
+
 def lock_text(entries: Iterable[Entry]) -> str:
     """The text of a lock that holds `entries`."""
     ordered = sorted(entries, key=lambda entry: (entry.route, entry.platform, sorted(entry.set.items())))
@@ -77,8 +83,9 @@ def _explained(error: Exception, text: str, where: object) -> InputError:
     def place(offset: int) -> str:
         return f"{where}:{line_at(text, offset)}"
 
-    if conflict := re.search(r"(?m)^<{7}", text):
-        return InputError("holds an unfinished merge", where=place(conflict.start()), fix=_RESTORE)
+    if line := first_marker(text):
+        fix = "run `envgen lock` on its profile, which keeps what both sides chose"
+        return InputError("holds an unfinished merge", where=f"{where}:{line}", fix=fix)
     if unknown := re.search(r"unknown field `(.*?)`", str(error)):
         cause = f"has the key {unknown[1]!r}, which this envgen does not know"
         fix = "upgrade envgen if a newer one wrote it; otherwise remove the key"

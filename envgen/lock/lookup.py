@@ -40,6 +40,11 @@ def in_image_named(name: str, entry: Entry) -> list[tuple[str, str]]:
     return found + [("model", model.repo) for model in models_named(name, entry)]
 
 
+def is_locked(name: str, entry: Entry) -> bool:
+    """Whether a package of any stage, a tree or a model answers to `name`."""
+    return bool(packages_named(name, entry) or trees_named(name, entry) or models_named(name, entry))
+
+
 def locked_names(entry: Entry) -> list[str]:
     """Of all its packages, trees and models."""
     names = [package.name for package in entry.packages] + [tree.name for tree in entry.trees]

@@ -10,10 +10,11 @@ from envgen.errors import InputError
 from envgen.local.trees import why_trees_are_stale
 from envgen.lock.damage import conda_damage, data_damage, pip_damage
 from envgen.lock.entry import Entry
-from envgen.lock.file import lock_path, matching_entries, own_entries
+from envgen.lock.file import lock_path, matching_entries, own_entries, unfinished_merge
 from envgen.lock.pip_record import has_record, why_pip_is_stale
 from envgen.profile.keys import Profile
 from envgen.profile.naming import command_for
+from envgen.resolve.parents import parent_moves
 from envgen.store import Store
 
 
@@ -40,8 +41,13 @@ class StaleLockError(InputError):
         self.entry = entry
 
 
-def lock_state(profile: Profile, store: Store) -> LockState:
-    """Whether the packages are current. Local sources are left to `require_current_entry`."""
+def lock_state(profile: Profile, store: Store, *, parents: bool = True) -> LockState:
+    """Whether the packages are current. Local sources are left to `require_current_entry`.
+
+    Without `parents`, it does not matter whether their locks have moved.
+    """
+    if line := unfinished_merge(profile):
+        return LockState(None, f"holds an unfinished merge, from line {line}")
     reason, stale_by_record = None, False
     for entry in matching_entries(profile):
         # An entry that records less cannot overrule a nearer one that shows a change.
@@ -49,6 +55,8 @@ def lock_state(profile: Profile, store: Store) -> LockState:
             continue
         stale = _damage(profile, entry) or why_pip_is_stale(profile, entry, store)
         stale = stale or why_trees_are_stale(profile, entry)
+        if parents and not stale:
+            stale = parent_moves(profile, entry).reason
         if not stale:
             return LockState(entry)
         reason = reason or f"is out of date: {stale}"

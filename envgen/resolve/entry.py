@@ -56,6 +56,14 @@ class Resolver:
         self._store = fetcher.store
         self._read_base = read_base
 
+    @property
+    def offline(self) -> bool:
+        return self._fetcher.offline
+
+    def asking(self, profile: Profile) -> Resolver:
+        """A resolver for the same profile with other bounds on its packages."""
+        return Resolver(profile, self._fetcher.with_bounds_of(profile), self._read_base, self._run_setup)
+
     def resolve(
         self,
         related: Sequence[Entry],

@@ -37,6 +37,8 @@ class PackageTree(Struct, frozen=True):
 
     profile: str
     packages: dict[str, Node]
+    found: tuple[str, ...] = ()
+    """With --why: the keys of the packages that answer to that name."""
 
     def needed_by(self, key: str) -> list[str]:
         """The packages that need this one directly."""
@@ -48,13 +50,14 @@ class PackageTree(Struct, frozen=True):
 
     def leading_to(self, keys: Iterable[str]) -> PackageTree:
         """The part of it that lies on a way to one of these packages."""
-        kept = _reached(filter(self.packages.__contains__, keys), self.needed_by)
+        found = tuple(dict.fromkeys(filter(self.packages.__contains__, keys)))
+        kept = _reached(found, self.needed_by)
         packages = {
             key: replace(node, needs=tuple(filter(kept.__contains__, node.needs)) if node.needs else node.needs)
             for key, node in self.packages.items()
             if key in kept
         }
-        return PackageTree(self.profile, packages)
+        return PackageTree(self.profile, packages, found)
 
 
 def _reached(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

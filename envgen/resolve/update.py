@@ -14,11 +14,13 @@ from envgen.files.hashing import value_hash
 from envgen.files.writing import write_atomic
 from envgen.lock.changes import Change, changes
 from envgen.lock.entry import Entry
-from envgen.lock.file import lock_path, own_entries, related_entries
+from envgen.lock.file import lock_path, parent_locks, related_entries, stored_entries, unfinished_merge
 from envgen.lock.format import lock_text
+from envgen.lock.parent_record import record_of, records_in, with_records
 from envgen.profile.keys import Profile
 from envgen.resolve.current import lock_state
 from envgen.resolve.entry import Resolver
+from envgen.resolve.parents import parent_moves
 from envgen.store import Store
 
 T = TypeVar("T")
@@ -30,8 +32,12 @@ def next_entry(
     """The entry brought up to date, but not saved. Whatever cannot be reached from here is left unresolved."""
     _warn_of_unused_sources(profile)
     entry = None if upgrade else lock_state(profile, store).entry
-    if entry is None or as_of not in (None, entry.as_of) or entry.has_unresolved_base:
-        entry = resolver.resolve(list(related_entries(profile)), as_of=as_of, upgrade=upgrade, need_base=False)
+    if upgrade:
+        entry = resolver.resolve(list(related_entries(profile)), as_of=as_of, upgrade=True, need_base=False)
+    elif entry is None or as_of not in (None, entry.as_of) or entry.has_unresolved_base:
+        from envgen.resolve.following import following_entry
+
+        entry = following_entry(profile, resolver, as_of=as_of, need_base=False)
     return resolver.pin_sources(entry, needed=False)
 
 
@@ -42,7 +48,9 @@ def complete_lock(profile: Profile, store: Store, resolver: Resolver, *, sources
     if current and not (current.has_unresolved_base and profile.runs_on.is_linux):
         entry = current
     else:
-        entry = resolver.resolve(list(related_entries(profile)))
+        from envgen.resolve.following import following_entry
+
+        entry = following_entry(profile, resolver)
     try:
         if sources:
             entry = resolver.pin_sources(entry, needed=True)
@@ -65,17 +73,25 @@ def replacing_withdrawn(
     return work(save_entry(profile, store, successor))
 
 
-def save_entry(profile: Profile, store: Store, entry: Entry) -> Entry:
-    """Put `entry` in the profile's lock file, in place of the one for the same route, platform and variables."""
+def save_entry(profile: Profile, store: Store, entry: Entry, *, follows_parents: bool = True) -> Entry:
+    """Put `entry` in the profile's lock file, in place of the one for the same route, platform and variables.
+
+    With `follows_parents` it was resolved against their locks as they are, so where it differs is recorded as meant.
+    """
     path = lock_path(profile)
     with store.exclusive(f"lock-{value_hash(str(path))}", f"writing {path}"):
-        entries = own_entries(profile)
-        old = next((other for other in entries if other.slot == entry.slot), None)
-        if old == entry and path.exists():
+        entries, was_unmerged = stored_entries(profile), unfinished_merge(profile)
+        stored = next((other for other in entries if other.slot == entry.slot), None)
+        old = with_records(stored, {}) if stored else None
+        if old == entry and path.exists() and not was_unmerged and not parent_moves(profile, entry).reason:
             return entry
-        write_atomic(path, lock_text([entry, *(other for other in entries if other is not old)]))
+        records = records_in(stored) if stored else {}
+        if follows_parents:
+            records = {parent.name: record_of(entry, parent.entry) for parent in parent_locks(profile)}
+        others = [other for other in entries if other is not stored]
+        write_atomic(path, lock_text([with_records(entry, records), *others]))
     moved = "".join(f"\n  {change}" for change in changes(old, entry)) if old else ""
-    progress.note(f"wrote {path}{moved}")
+    progress.note(f"{'merged' if was_unmerged else 'wrote'} {path}{moved}")
     return entry
 
 

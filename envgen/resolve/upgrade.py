@@ -6,43 +6,39 @@ also asked with all of them free, which shows how far the package can go, and is
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from typing import Any
 
-import rattler
-from debian.debian_support import Version
 from msgspec.structs import replace
 
 from envgen import progress
 from envgen.errors import BuildError, InputError
 from envgen.lock.changes import changes
-from envgen.lock.entry import Entry, Kind
-from envgen.lock.lookup import NotLockedError, models_named, packages_named, trees_named
+from envgen.lock.entry import Entry, Kind, Package
+from envgen.lock.lookup import NotLockedError, is_locked, models_named, packages_named, trees_named
+from envgen.lock.ordering import is_newer
 from envgen.profile.keys import Profile
-from envgen.profile.specs import apt_name, conda_name
-from envgen.resolve.pip.releases import version_order
+from envgen.resolve.holding import holding
 from envgen.resolve.repin import refuse_changed_files
 
 Resolve = Callable[[Profile, Entry], Entry]
 """Gives an entry for a profile from fresh indexes, keeping what it can of an earlier one."""
 
-_ORDER: dict[Kind, Callable[[str], Any]] = {"conda": rattler.Version, "pip": version_order, "apt": Version}
-"""In the order of resolving, with the sort key for each kind's versions."""
+_IN_ORDER_OF_RESOLVING: tuple[Kind, ...] = ("conda", "pip", "apt")
 _NO_VERSION = "0.0.0.0.0.1"
 
 
 def upgraded(profile: Profile, entry: Entry, names: Sequence[str], resolve: Resolve) -> Entry:
     """`entry` is current, and must have each of `names`. A repository or a model moves to its ref's commit of now."""
     for name in names:
-        if not (packages_named(name, entry) or trees_named(name, entry) or models_named(name, entry)):
+        if not is_locked(name, entry):
             raise NotLockedError(name, profile, entry)
     packages = [package for name in names for package in packages_named(name, entry)]
     trees = {tree.name for name in names for tree in trees_named(name, entry)}
     new = entry
     if models := [model for name in names for model in models_named(name, entry)]:
         new = resolve(profile, replace(entry, models=tuple(one for one in entry.models if one not in models)))
-    for kind in _ORDER:
+    for kind in _IN_ORDER_OF_RESOLVING:
         wanted = {package.name for package in packages if package.kind == kind} | (trees if kind == "pip" else set())
         if wanted:
             new = _upgraded(profile, new, kind, wanted, resolve)
@@ -56,19 +52,20 @@ def _upgraded(profile: Profile, entry: Entry, kind: Kind, names: Collection[str]
     with progress.muted(), suppress(InputError, BuildError):
         others = {package.name for package in modest.select(kind)} - {"python"}
         free = resolve(profile, _freed(modest, kind, others | ({"python"} & set(names))))
-        reached = _versions(modest, kind, names)
-        best = {
-            name: max(version, _versions(free, kind, names).get(name, version), key=_ORDER[kind])
-            for name, version in reached.items()
+        reached = _installed(modest, kind, names)
+        further = {
+            name: package
+            for name, package in _installed(free, kind, reached).items()
+            if package.version != reached[name].version and is_newer(package, reached[name])
         }
-        if best != reached:
-            held = resolve(_holding(profile, kind, best), _freed(modest, kind, names))
+        if further:
+            held = resolve(holding(profile, (reached | further).values()), _freed(modest, kind, names))
             return resolve(profile, _freed(held, kind, ()))
     return modest
 
 
-def _versions(entry: Entry, kind: Kind, names: Collection[str]) -> dict[str, str]:
-    return {one.name: one.version for one in entry.installed if one.kind == kind and one.name in names}
+def _installed(entry: Entry, kind: Kind, names: Collection[str]) -> dict[str, Package]:
+    return {one.name: one for one in entry.installed if one.kind == kind and one.name in names}
 
 
 def _freed(entry: Entry, kind: Kind, names: Collection[str]) -> Entry:
@@ -85,16 +82,3 @@ def _freed(entry: Entry, kind: Kind, names: Collection[str]) -> Entry:
     trees = tuple(tree for tree in entry.trees if kind != "pip" or tree.name not in names)
     parts = {key: value for key, value in entry.parts.items() if key != kind}
     return replace(entry, packages=tuple(packages), trees=trees, parts=parts)
-
-
-def _holding(profile: Profile, kind: Kind, versions: Mapping[str, str]) -> Profile:
-    """The profile, asking for exactly these versions."""
-    if kind == "pip":
-        pins = [f"{name}=={version}" for name, version in versions.items()]
-        return replace(profile, constraints=(*profile.constraints, *pins))
-    if kind == "apt":
-        others = [spec for spec in profile.apt if apt_name(spec) not in versions]
-        return replace(profile, apt=(*others, *(f"{name}={version}" for name, version in versions.items())))
-    channels = {conda_name(spec): "".join(spec.rpartition("::")[:2]) for spec in profile.conda}
-    pins = [f"{channels.get(name, '')}{name}=={version}" for name, version in versions.items()]
-    return replace(profile, conda=(*profile.conda, *pins))

@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 
 from envgen.fetch.indexes import Listed
+from envgen.lock.ordering import version_order
 from envgen.resolve.pip.catalogue import Catalogue
 from envgen.resolve.pip.interpreter import Interpreter
 from envgen.resolve.pip.offers import Offers
 from envgen.resolve.pip.problems import Conflict, Demand, NoVersion, Problem, UnknownProject
 from envgen.resolve.pip.question import Need, Question
-from envgen.resolve.pip.releases import Release, version_order
+from envgen.resolve.pip.releases import Release
 
 _OLDEST_MINOR = 5
 _NEWEST_MINOR = 14  # unless a project has wheels for a later one

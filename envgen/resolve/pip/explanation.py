@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from envgen.data.modules import mistaken_for
+from envgen.lock.ordering import version_order
 from envgen.profile.keys import Profile
 from envgen.profile.requirement import requirement
 from envgen.profile.specs import publisher_index
@@ -13,7 +14,7 @@ from envgen.resolve.pip.checks import misspelt_index_key
 from envgen.resolve.pip.owners import Owners
 from envgen.resolve.pip.problems import Conflict, Demand, NoVersion, PipError, Problem, UnknownProject
 from envgen.resolve.pip.question import Question
-from envgen.resolve.pip.releases import is_prerelease, version_order
+from envgen.resolve.pip.releases import is_prerelease
 from envgen.resolve.pip.solver import Answer, UnsolvableError, solve
 
 _MOST_DEMANDS = 6

@@ -12,10 +12,11 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from envgen.fetch.fetcher import Fetcher
 from envgen.lock.entry import Package
+from envgen.lock.ordering import parsed_version
 from envgen.profile.specs import conda_name, package_facts, pypi_name
 from envgen.resolve.pip.conda_contents import conda_contents
 from envgen.resolve.pip.question import Need
-from envgen.resolve.pip.releases import Release, normal_version, parsed_version
+from envgen.resolve.pip.releases import Release, normal_version
 from envgen.tasks.few import gather_few
 
 

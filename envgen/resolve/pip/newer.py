@@ -9,11 +9,12 @@ from typing import NamedTuple
 from envgen.errors import MachineError
 from envgen.fetch.fetcher import Fetcher
 from envgen.lock.entry import Entry, Package
+from envgen.lock.ordering import version_order
 from envgen.profile.naming import command_for
 from envgen.profile.requirement import requirements
 from envgen.resolve.pip.locked_needs import interpreter_of
 from envgen.resolve.pip.owners import Owners
-from envgen.resolve.pip.releases import by_version, is_prerelease, release_of, version_order
+from envgen.resolve.pip.releases import by_version, is_prerelease, release_of
 from envgen.tasks.few import gather_few
 
 

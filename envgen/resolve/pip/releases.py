@@ -9,10 +9,11 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from envgen.fetch.indexes import Listed
 from envgen.lock.entry import Package
+from envgen.lock.ordering import parsed_version, version_order
 from envgen.resolve.pip.interpreter import Interpreter
 from envgen.resolve.pip.metadata import Metadata
 
@@ -85,13 +86,6 @@ class Release:
 
 
 @lru_cache(maxsize=65_536)
-def parsed_version(text: str) -> Version | None:
-    try:
-        return Version(text)
-    except InvalidVersion:
-        return None
-
-
 def is_prerelease(text: str) -> bool:
     parsed = parsed_version(text)
     return parsed is not None and parsed.is_prerelease
@@ -100,13 +94,6 @@ def is_prerelease(text: str) -> bool:
 def normal_version(text: str) -> str:
     parsed = parsed_version(text)
     return text if parsed is None else str(parsed)
-
-
-def version_order(text: str) -> tuple[Any, ...]:
-    """A sort key. As in the pips that took them, legacy versions come before all others."""
-    if (parsed := parsed_version(text)) is not None:
-        return (1, parsed)
-    return (0, [part.zfill(12) if part.isdigit() else part for part in re.findall(r"\d+|[a-z]+", text.lower())])
 
 
 def by_version(name: str, files: Sequence[Listed]) -> dict[str, list[Listed]]:

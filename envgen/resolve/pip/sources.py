@@ -15,10 +15,11 @@ from envgen.local.build_code import declaration_hash
 from envgen.local.checkout import checkout_version, version_from
 from envgen.local.declared import safe_name
 from envgen.lock.entry import Package, TreePin
+from envgen.lock.ordering import parsed_version
 from envgen.profile.requirement import Requirement
 from envgen.profile.trees import BUILD_FILES
 from envgen.resolve.pip.metadata import Metadata, SourceArchive, parse_metadata
-from envgen.resolve.pip.releases import normal_version, parsed_version
+from envgen.resolve.pip.releases import normal_version
 from envgen.resolve.pip.sdist import SourceCode, read_commit, read_directory, read_sdist
 from envgen.resolve.setup_job import Described
 from envgen.text.credentials import public

@@ -1,0 +1,120 @@
+"""A lock in which git has left conflict markers: its two sides, and one lock that keeps the choices of both."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from envgen.errors import InputError
+from envgen.lock.choices import Move, Pin, choices_of, differences, label_of, subject_of, with_choices
+from envgen.lock.entry import Entry, Package
+from envgen.lock.format import first_marker, parse_lock
+from envgen.lock.parent_record import records_in, with_records
+
+_MARKER = re.compile(r"(<{7,}|\|{7,}|={7,}|>{7,})(\s|$)")
+_SECTION_AFTER = {"<": "ours", "|": "ancestor", "=": "theirs", ">": "shared"}
+_NEXT_MARKERS = {"shared": "<", "ours": "|=", "ancestor": "=", "theirs": ">"}
+UNRESOLVED_MERGE = "merged"
+"""The `inputs` of an entry that has the choices of two sides. It matches no profile, so the entry is stale."""
+
+
+class MergedEntry(NamedTuple):
+    """What the two sides have for one route, platform and set of variables."""
+
+    entry: Entry
+    """Unless they agree, it is stale, and only for a resolver to start from."""
+    contested: list[Move]
+    """Where they chose differently. `entry` has the new choice of each."""
+
+
+def merged_entries(text: str, where: object) -> list[MergedEntry]:
+    """The entries of both sides of `text`, which has conflict markers."""
+    versions = _versions(text, where)
+    try:
+        ours, theirs = (parse_lock(versions[side], where).entries for side in ("ours", "theirs"))
+    except InputError as error:
+        cause = f"holds an unfinished merge, and one side of it {error.cause}"
+        raise _unreadable(cause, text, where) from None
+    ancestors: Iterable[Entry] = ()
+    if "ancestor" in versions:
+        with suppress(InputError):  # git's own merge of several ancestors may have conflicts too
+            ancestors = parse_lock(versions["ancestor"], where).entries
+    merged = [_merged(entry, _like(entry, theirs) or entry, _like(entry, ancestors)) for entry in ours]
+    return merged + [MergedEntry(entry, []) for entry in theirs if not _like(entry, ours)]
+
+
+def _versions(text: str, where: object) -> dict[str, str]:
+    """The whole file as each side has it; and as their ancestor had it, where git shows that."""
+    lines: dict[str, list[str]] = {"ours": [], "theirs": [], "ancestor": []}
+    section, size, shows_ancestor = "shared", 0, False
+    for line in text.splitlines(keepends=True):
+        marker = found[1] if (found := _MARKER.match(line)) else ""
+        # Markers of another size are those of a conflict within the ancestor.
+        if marker and (section == "shared" or len(marker) == size):
+            if marker[0] not in _NEXT_MARKERS[section]:
+                raise _unreadable("holds conflict markers that do not pair up", text, where)
+            section, size = _SECTION_AFTER[marker[0]], len(marker)
+            shows_ancestor |= section == "ancestor"
+            continue
+        for version in lines if section == "shared" else [section]:
+            lines[version].append(line)
+    if section != "shared":
+        raise _unreadable("holds conflict markers that do not pair up", text, where)
+    return {version: "".join(kept) for version, kept in lines.items() if version != "ancestor" or shows_ancestor}
+
+
+def _unreadable(cause: str, text: str, where: object) -> InputError:
+    fix = "have git write the conflict again, with `git checkout --merge` of this file, and run `envgen lock`"
+    return InputError(cause, where=f"{where}:{first_marker(text)}", fix=fix)
+
+
+def _like(entry: Entry, others: Iterable[Entry]) -> Entry | None:
+    return next((other for other in others if other.slot == entry.slot), None)
+
+
+def _merged(ours: Entry, theirs: Entry, ancestor: Entry | None) -> MergedEntry:
+    if ours == theirs:
+        return MergedEntry(ours, [])
+    if _date_is_preferred(theirs, ours, ancestor):
+        ours, theirs = theirs, ours
+    before = {subject: label_of(pin) for subject, pin in choices_of(ancestor).items()} if ancestor else {}
+    contested = [
+        Move(mine, other) if _is_preferred(other, mine, before.get(subject_of(mine))) else Move(other, mine)
+        for mine, other in differences(ours, theirs)
+    ]
+    # Each side also has the lines that git merged by itself, so a resolver's answer stands only if both have it.
+    agreed = {kind for kind in ("apt", "conda", "pip") if ours.parts.get(kind) == theirs.parts.get(kind)}
+    own, others = choices_of(ours), choices_of(theirs)
+    one_sided = [(own | others)[subject] for subject in sorted(own.keys() ^ others.keys())]
+    entry = with_choices(ours, [*one_sided, *(move.new for move in contested)])
+    entry = replace(
+        entry,
+        inputs=UNRESOLVED_MERGE,
+        parts={key: value for key, value in entry.parts.items() if key in agreed or key not in ("apt", "conda", "pip")},
+        debian_snapshot=max(ours.debian_snapshot or "", theirs.debian_snapshot or "") or None,
+    )
+    mine, yours = records_in(ours), records_in(theirs)
+    records = {name: mine.get(name, frozenset()) | yours.get(name, frozenset()) for name in {*mine, *yours}}
+    return MergedEntry(with_records(entry, records), contested)
+
+
+def _date_is_preferred(entry: Entry, other: Entry, ancestor: Entry | None) -> bool:
+    """The date that a side has changed; or else the later one, and no date is the latest."""
+    if entry.as_of == other.as_of:
+        return False
+    if ancestor and ancestor.as_of in (entry.as_of, other.as_of):
+        return ancestor.as_of == other.as_of
+    return entry.as_of is None or (other.as_of is not None and entry.as_of > other.as_of)
+
+
+def _is_preferred(pin: Pin, other: Pin, before: str | None) -> bool:
+    """The choice that a side has changed; or else the newer one. Commits and hashes have no order."""
+    from envgen.lock.ordering import is_newer
+
+    if before in (label_of(pin), label_of(other)):
+        return before == label_of(other)
+    return isinstance(pin, Package) and isinstance(other, Package) and is_newer(pin, other)
