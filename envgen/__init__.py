@@ -39,6 +39,7 @@ _NAMES_BY_MODULE = {
     "lock.entry": ["Entry"],
     "profile": ["Profile", "load_profile"],
     "profile.finding": ["builtin_names"],
+    "profile.patterns": ["expand_profiles"],
     "progress": ["Listener", "listening"],
     "render.formats": ["Rendering"],
     "render.workflow": ["WorkflowOptions"],

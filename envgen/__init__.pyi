@@ -27,6 +27,7 @@ from envgen.host.devices import DeviceChoice
 from envgen.lock.entry import Entry
 from envgen.profile import Profile, load_profile
 from envgen.profile.finding import builtin_names
+from envgen.profile.patterns import expand_profiles
 from envgen.progress import Listener, listening
 from envgen.render.formats import Rendering
 from envgen.render.workflow import WorkflowOptions
@@ -66,6 +67,7 @@ __all__ = [
     "describe_profile",
     "diff_packages",
     "examine_machine",
+    "expand_profiles",
     "explain_file",
     "explain_text",
     "export_dump",

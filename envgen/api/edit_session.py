@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -13,18 +12,17 @@ from msgspec import Struct
 
 from envgen import progress
 from envgen.api.arguments import trusted_profile
-from envgen.api.lock import with_resolver
+from envgen.api.lock import warn_of_other_entries, with_resolver
 from envgen.data.paths import PROFILES
 from envgen.errors import EnvgenError, InputError
 from envgen.files.hashing import value_hash
 from envgen.files.paths import StrPath
 from envgen.lock.changes import Change
 from envgen.lock.entry import Entry
-from envgen.lock.file import lock_path, own_entries, own_entry, related_entries
+from envgen.lock.file import lock_path, own_entry, related_entries
 from envgen.lock.lookup import packages_named
 from envgen.profile import Profile, load_profile
 from envgen.profile.finding import find_profile
-from envgen.profile.naming import command_for
 from envgen.profile.requirement import pip_name
 from envgen.profile.specs import pypi_name
 from envgen.profile.trust import ADD_TRUST, UntrustedError
@@ -83,7 +81,7 @@ class Session:
             save_entry(self.profile, self.store, entry)
             self._transaction.keep()
         if entry != old:
-            _warn_of_other_entries(self.profile)
+            warn_of_other_entries(self.profile)
         return Edited(self.profile.name, str(lock_path(self.profile)), self.editor.edits, changes_since(old, entry))
 
     def _resolved(self) -> Entry:
@@ -132,15 +130,6 @@ def editing(
             if session.editor.edits:
                 error.fix = "\n  ".join([error.fix or "mend that, and run it again", "no file was changed"])
             raise
-
-
-def _warn_of_other_entries(profile: Profile) -> None:
-    for entry in own_entries(profile):
-        if entry.slot != profile.slot:
-            sets = [word for pair in entry.set.items() for word in ("--set", "=".join(pair))]
-            options = shlex.join(["--route", entry.route, "--platform", entry.platform, *sets])
-            command = f"{command_for('lock', profile)} {options}"
-            progress.warn(f"the lock has another entry, which was left as it is; `{command}` updates it")
 
 
 def _distributions(entry: Entry) -> set[str]:

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from envgen.cli.completion import complete_locked
-from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
-from envgen.errors import InputError
+from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileNames, Route, Sets, Trust, open_profile
+from envgen.cli.several import run_for_each
+from envgen.errors import InputError, did_you_mean
 from envgen.terminal.output import print_json, printable
 from envgen.text.wording import counted
 
+if TYPE_CHECKING:
+    from envgen.lock.changes import Change
+    from envgen.lock.entry import Entry
+    from envgen.profile.keys import Profile
+
 
 def lock(
-    profile: ProfileName,
+    profiles: ProfileNames,
     route: Route = None,
     sets: Sets = None,
     base: Base = None,
@@ -44,41 +50,89 @@ def lock(
     trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write NAME.lock: every package and source, by hash. Versions that still fit are kept."""
-    from envgen.api.lock import check_lock, relock
+    """Write NAME.lock: every package and source, by hash. Versions that still fit are kept.
+
+    A child takes over what has moved in its parent's lock, and a lock with git's conflict markers is merged.
+    Of several profiles, parents come first, and --upgrade-package patches those that have the package.
+    """
+    from envgen.api.lock import check_lock, check_upgrade, relock
+    from envgen.profile.patterns import expand_profiles
+
+    packages = upgrade_package or []
+    if check and (upgrade or packages):
+        raise InputError("--check writes nothing, so it cannot --upgrade", fix="to see what is outdated, use --dry-run")
+    check_upgrade(upgrade, packages)
+    names = expand_profiles(profiles)
+    entries: list[Entry] = []
+
+    def lock_one(name: str) -> int:
+        loaded = open_profile(name, route, sets, base, platform, trust)
+        changes, problem = None, ""
+        if check:
+            entry, problem = check_lock(loaded, as_of=as_of)
+        else:
+            entry, changes = relock(
+                loaded,
+                as_of=as_of,
+                upgrade=upgrade,
+                offline=offline,
+                upgrade_packages=packages,
+                missing_ok=len(names) > 1,
+                dry_run=dry_run,
+            )
+            entries.append(entry)
+        if as_json:
+            _print_as_json(loaded, entry, changes, problem)
+        else:
+            _print_result(loaded, entry, changes if dry_run else None, problem)
+        return 1 if problem else 0
+
+    code = run_for_each(names, lock_one, as_json)
+    if not code:
+        _refuse_unknown(packages, entries)
+    raise typer.Exit(code)
+
+
+def _print_as_json(profile: Profile, entry: Entry | None, changes: list[Change] | None, problem: str) -> None:
+    from envgen.lock.file import lock_path
+
+    result: dict[str, object] = {"profile": profile.name, "lock": str(lock_path(profile)), "ok": not problem}
+    if changes is not None:
+        result["changes"] = changes
+    if entry:
+        result |= {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources}
+        result |= {"trees": entry.trees, "downloads": entry.downloads, "models": entry.models}
+    if problem:
+        result["reason"] = f"the lock {problem}"
+    print_json(result)
+
+
+def _print_result(profile: Profile, entry: Entry | None, previewed: list[Change] | None, problem: str) -> None:
+    """`previewed` are the changes of a dry run."""
     from envgen.lock.file import lock_path
     from envgen.profile.naming import command_for
 
-    if check and (upgrade or upgrade_package):
-        raise InputError("--check writes nothing, so it cannot --upgrade", fix="to see what is outdated, use --dry-run")
-    loaded = open_profile(profile, route, sets, base, platform, trust)
-    changes, problem = None, ""
-    if check:
-        entry, problem = check_lock(loaded, as_of=as_of)
-    else:
-        names = upgrade_package or ()
-        entry, changes = relock(
-            loaded, as_of=as_of, upgrade=upgrade, offline=offline, upgrade_packages=names, dry_run=dry_run
-        )
-    if as_json:
-        result: dict[str, object] = {"profile": loaded.name, "lock": str(lock_path(loaded)), "ok": not problem}
-        if changes is not None:
-            result["changes"] = changes
-        if entry:
-            result |= {"unresolved": entry.unresolved, "packages": entry.packages, "sources": entry.sources}
-            result |= {"trees": entry.trees, "downloads": entry.downloads, "models": entry.models}
-        if problem:
-            result["reason"] = f"the lock {problem}"
-        print_json(result)
-    elif dry_run and changes is not None:
-        for change in changes:
+    title = f"{profile.name} ({profile.route}, {profile.platform})"
+    if previewed is not None:
+        for change in previewed:
             print(printable(str(change)))
-        would = f"{counted(len(changes), 'change')} would be made" if changes else "nothing would change"
-        print(printable(f"{loaded.name} ({loaded.route}, {loaded.platform}): {would}"))
+        would = f"{counted(len(previewed), 'change')} would be made" if previewed else "nothing would change"
+        line = f"{title}: {would}"
     elif entry and not problem:
         counts = ", ".join(f"{len(entry.select(kind))} {kind}" for kind in ("apt", "conda", "pip"))
         gaps = f"; unresolved: {', '.join(entry.unresolved)}" if entry.unresolved else ""
-        print(printable(f"{loaded.name} ({loaded.route}, {loaded.platform}) is locked: {counts} packages{gaps}"))
+        line = f"{title} is locked: {counts} packages{gaps}"
     else:
-        print(printable(f"{lock_path(loaded)} {problem}; run `{command_for('lock', loaded)}`"))
-    raise typer.Exit(1 if problem else 0)
+        line = f"{lock_path(profile)} {problem}; run `{command_for('lock', profile)}`"
+    print(printable(line), flush=True)
+
+
+def _refuse_unknown(packages: list[str], entries: list[Entry]) -> None:
+    """A misspelt name must not look like a family that needed no patch."""
+    from envgen.lock.lookup import is_locked, locked_names
+
+    for package in packages:
+        if not any(is_locked(package, entry) for entry in entries):
+            fix = did_you_mean(package, {name for entry in entries for name in locked_names(entry)})
+            cause = f"none of the {len(entries)} locks has a package {package}"
+            raise InputError(cause, where="--upgrade-package", fix=fix or "check the name and the pattern")

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from envgen.cli.completion import complete_locked
-from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileName, Route, Sets, Trust, open_profile
+from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileNames, Route, Sets, Trust, open_profile
+from envgen.cli.several import run_for_each
 from envgen.progress import size_text
-from envgen.terminal.output import print_json, print_table
+from envgen.terminal.output import print_json, print_table, printable
 from envgen.text.wording import counted
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _REPEATED = "(*)"
 
 
 def tree(
-    profile: ProfileName,
+    profiles: ProfileNames,
     why: Annotated[
         str | None,
         typer.Option(
@@ -41,14 +42,47 @@ def tree(
     trust: Trust = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show what needs what in the lock, with the size of each download. Builds nothing."""
-    from envgen.api.tree import package_tree
+    """Show what needs what in the lock, with the size of each download. Builds nothing.
 
-    found = package_tree(open_profile(profile, route, sets, base, platform, trust), why=why, offline=offline)
-    if as_json:
-        print_json(found)
-    else:
-        print_tree(found, depth, is_whole=why is None)
+    With several profiles, --why ends with a table of the images that hold the package.
+    """
+    from envgen.api.tree import package_tree
+    from envgen.profile.patterns import expand_profiles
+
+    names = expand_profiles(profiles)
+    is_several = len(names) > 1
+    trees: list[PackageTree] = []
+
+    def show(name: str) -> int:
+        loaded = open_profile(name, route, sets, base, platform, trust)
+        found = package_tree(loaded, why=why, offline=offline, missing_ok=is_several)
+        trees.append(found)
+        if as_json:
+            print_json(found)
+        elif not is_several:
+            print_tree(found, depth, is_whole=why is None)
+        elif found.packages:
+            print(printable(f"{found.profile}:"))
+            print_tree(found, depth, is_whole=why is None)
+            print(flush=True)
+        return 0
+
+    code = run_for_each(names, show, as_json)
+    if why is not None and is_several and not as_json:
+        _print_holders(why, trees, len(names))
+    raise typer.Exit(code)
+
+
+def _print_holders(package: str, trees: list[PackageTree], asked: int) -> None:
+    """`trees` are those of the `asked` profiles that could be read."""
+    nodes = [(found.profile, found.packages[key]) for found in trees for key in found.found]
+    if nodes:
+        rows = [(profile, node.name, node.version, node.kind) for profile, node in nodes]
+        print_table(("profile", "package", "version", "from"), rows)
+    line = f"{package} is in {sum(bool(found.found) for found in trees)} of {counted(asked, 'image')}"
+    if unread := asked - len(trees):
+        line += f"; {unread} could not be read"
+    print(printable(line))
 
 
 def print_tree(found: PackageTree, depth: int | None, *, is_whole: bool) -> None:

@@ -63,6 +63,13 @@ def load_unwritten(text: str, path: Path) -> Profile:
     return _load(files, path, None, {}, found=True)
 
 
+def files_extended(reference: str) -> tuple[Path, set[Path]]:
+    """The real path of a profile, and those of its parents and theirs, on any route."""
+    files, path = _Files(), find_profile(reference, Path())
+    parents = {file.resolve() for route in _routes(files, path) for file in files.lineage(path, route)[:-1]}
+    return path.resolve(), parents
+
+
 def _load(files: _Files, path: Path, route: str | None, overrides: dict[str, str], *, found: bool) -> Profile:
     routes = _routes(files, path)
     route = _choose_route(routes, route, path)
