@@ -32,6 +32,17 @@ class Move(NamedTuple):
     old: Pin
     new: Pin
 
+    @property
+    def is_upgrade(self) -> bool:
+        """Whether it is to a later version or build of a package. Commits and hashes have no order."""
+        from envgen.lock.ordering import is_newer
+
+        return isinstance(self.old, Package) and isinstance(self.new, Package) and is_newer(self.new, self.old)
+
+    @property
+    def changes_version(self) -> bool:
+        return isinstance(self.old, Package) and isinstance(self.new, Package) and self.old.version != self.new.version
+
     def __str__(self) -> str:
         """Such as `pip urllib3 1.26.5 -> 2.5.0`."""
         kind, name, scope = subject_of(self.new)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from envgen.errors import InputError
-from envgen.lock.choices import Move, Pin, choices_of, differences, label_of, subject_of, with_choices
-from envgen.lock.entry import Entry, Package
+from envgen.lock.choices import Move, choices_of, differences, label_of, subject_of, with_choices
+from envgen.lock.entry import Entry
 from envgen.lock.format import first_marker, parse_lock
 from envgen.lock.parent_record import records_in, with_records
 
@@ -82,10 +82,7 @@ def _merged(ours: Entry, theirs: Entry, ancestor: Entry | None) -> MergedEntry:
     if _date_is_preferred(theirs, ours, ancestor):
         ours, theirs = theirs, ours
     before = {subject: label_of(pin) for subject, pin in choices_of(ancestor).items()} if ancestor else {}
-    contested = [
-        Move(mine, other) if _is_preferred(other, mine, before.get(subject_of(mine))) else Move(other, mine)
-        for mine, other in differences(ours, theirs)
-    ]
+    contested = [_towards_the_preferred(move, before.get(subject_of(move.old))) for move in differences(ours, theirs)]
     # Each side also has the lines that git merged by itself, so a resolver's answer stands only if both have it.
     agreed = {kind for kind in ("apt", "conda", "pip") if ours.parts.get(kind) == theirs.parts.get(kind)}
     own, others = choices_of(ours), choices_of(theirs)
@@ -111,10 +108,9 @@ def _date_is_preferred(entry: Entry, other: Entry, ancestor: Entry | None) -> bo
     return entry.as_of is None or (other.as_of is not None and entry.as_of > other.as_of)
 
 
-def _is_preferred(pin: Pin, other: Pin, before: str | None) -> bool:
-    """The choice that a side has changed; or else the newer one. Commits and hashes have no order."""
-    from envgen.lock.ordering import is_newer
-
-    if before in (label_of(pin), label_of(other)):
-        return before == label_of(other)
-    return isinstance(pin, Package) and isinstance(other, Package) and is_newer(pin, other)
+def _towards_the_preferred(move: Move, before: str | None) -> Move:
+    """`move` is from our choice to theirs. That which a side has changed is preferred, or the newer one, or ours."""
+    ours, theirs = move
+    is_one_sided = before in (label_of(ours), label_of(theirs))
+    prefers_theirs = before == label_of(ours) if is_one_sided else move.is_upgrade
+    return move if prefers_theirs else Move(theirs, ours)

@@ -1,18 +1,21 @@
 """Resolving a stale entry so that it takes over what its parents' locks, or the two sides of a merge, have chosen.
 
 A resolver that is told to keep the other packages would rather miss such a version than move one of them. So it is
-held to each version that it missed, and the package stays where it was only if there is then no answer.
+held to each version that it missed. It does without one for which there is then no answer, or only an answer in which
+another package goes back to an older version.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from envgen import progress
 from envgen.errors import BuildError, InputError, MachineError
-from envgen.lock.choices import Move, Pin, choices_of, differences, resolver_of, subject_of, with_choices
+from envgen.lock.choices import Move, choices_of, differences, resolver_of, subject_of, with_choices
 from envgen.lock.entry import Entry, Package
 from envgen.lock.file import contested_choices, lock_path, own_entries, related_entries
 from envgen.lock.ordering import is_newer
@@ -30,99 +33,124 @@ def following_entry(profile: Profile, resolver: Resolver, *, as_of: str | None =
     own, *others = related
     contested = contested_choices(profile, own)
     _warn_of_unordered(contested, profile)
-    own = with_choices(own, [move.old for move in contested if _is_ruled_out(move, profile, own)])
-    contested = [move for move in contested if not _is_ruled_out(move, profile, own)]
+    ruled_out = [move for move in contested if is_ruled_out(move.new, profile, own)]
+    own = with_choices(own, [move.old for move in ruled_out])
     date, from_parents, _ = parent_moves(profile, own)
-    moves = list({subject_of(move.new): move for move in [*contested, *from_parents]}.values())
-    follower = _Follower(profile, resolver, _redated(own, date), others, as_of, need_base)
-    return follower.taking(moves)
+    moves = {subject_of(move.new): move for move in [*contested, *from_parents] if move not in ruled_out}
+    own = _redated(own, date)
+    return _Follower(profile, resolver, own, others, list(moves.values()), contested, as_of, need_base).entry()
 
 
+@dataclass(frozen=True)
 class _Follower:
-    """Resolves one entry again and again, with more or fewer of some moves."""
+    """Resolves the profile's `own` entry again and again, with more or fewer of `moves`."""
 
-    def __init__(
-        self, profile: Profile, resolver: Resolver, own: Entry, others: list[Entry], as_of: str | None, need_base: bool
-    ) -> None:
-        self._profile = profile
-        self._resolver = resolver
-        self._own = own
-        self._others = others
-        self._as_of = as_of
-        self._need_base = need_base
+    profile: Profile
+    resolver: Resolver
+    own: Entry
+    others: list[Entry]
+    moves: list[Move]
+    contested: list[Move]
+    """Those of them that come from a merge."""
+    as_of: str | None
+    need_base: bool
 
-    def taking(self, moves: Sequence[Move]) -> Entry:
-        """With as many of `moves` as fit."""
-        entry = self._resolved(self._start(moves, ()))
-        missed = self._missed(moves, entry)
+    def entry(self) -> Entry:
+        """With as many of the moves as fit."""
+        entry = self._resolved(self._start(self.moves))
+        if kinds := self._downgraded(self.own, entry):
+            with progress.muted():
+                without = self._resolved(self._start([one for one in self.moves if resolver_of(one.new) not in kinds]))
+            if self._downgraded(without, entry):  # and so not by an edit of the profile
+                entry = without
+        missed = self._missed(entry)
         if not missed:
             return entry
-        refused: list[Move] = []
-        for move in missed:
-            if not self._missed([move], entry):  # it came along with an earlier one
-                continue
-            taken = [one for one in moves if one is move or not self._missed([one], entry)]
-            held = [*_reached(moves, entry), *_packages([move])]
-            try:
-                with progress.muted():
-                    entry = self._resolved(self._start(taken, refused), held)
-            except (InputError, BuildError):
-                self._explain(move)
-                refused.append(move)
         with progress.muted():
-            if refused:
-                taken = [move for move in moves if move not in refused]
-                entry = self._resolved(self._start(taken, refused), _reached(taken, entry))
-            return self._resolved(replace(entry, parts=_without_answers(entry, moves)))
+            for move in missed:
+                if move in self._missed(entry):  # it may have come along with an earlier one
+                    entry = self._held_to(move, entry) or entry
+            if self._missed(entry):
+                entry = self._settled(entry)
+            entry = self._resolved(replace(entry, parts=_without_answers(entry, self.moves)))
+        for move in self._missed(entry):
+            self._explain(move, entry)
+        return entry
 
-    def _start(self, taken: Sequence[Move], refused: Sequence[Move]) -> Entry:
-        start = with_choices(self._own, [*(move.new for move in taken), *(move.old for move in refused)])
+    def _settled(self, entry: Entry) -> Entry:
+        """Short of a parent's upgrade, a package goes as far as fits. Short of one side's, it keeps the other's."""
+        taken, held = self._taken(entry), _reached(self.moves, entry)
+        towards = [move for move in self._missed(entry) if move.is_upgrade and move not in self.contested]
+        with suppress(InputError, BuildError):
+            entry = self._resolved(self._start(taken), held)
+            nearer = self._resolved(self._start([*taken, *towards]), held) if towards else entry
+            return entry if self._downgraded(entry, nearer) else nearer
+        return entry
+
+    def _held_to(self, move: Move, entry: Entry) -> Entry | None:
+        """An entry that has this move besides those that `entry` has, if there is a good one."""
+        assert isinstance(move.new, Package), "nothing else can be missed"
+        try:
+            held = self._resolved(self._start([*self._taken(entry), move]), [*_reached(self.moves, entry), move.new])
+        except (InputError, BuildError):
+            return None
+        return None if move.is_upgrade and self._downgraded(entry, held) else held
+
+    def _start(self, taken: Sequence[Move]) -> Entry:
+        start = with_choices(self.own, [move.new if move in taken else move.old for move in self.moves])
         if any(resolver_of(move.new) == "apt" for move in taken):
-            snapshots = [entry.debian_snapshot or "" for entry in [start, *self._others]]
+            snapshots = [entry.debian_snapshot or "" for entry in [start, *self.others]]
             start = replace(start, debian_snapshot=max(snapshots) or None)
         return start
 
     def _resolved(self, start: Entry, held: Sequence[Package] = ()) -> Entry:
         """The store's copy of an index may be older than a `held` version, so it is read anew."""
         # A parent's whole answer to the same question would undo what the child has chosen for itself.
-        others = [replace(other, parts=_without_answers(other, differences(start, other))) for other in self._others]
-        resolver = self._resolver.asking(holding(self._profile, held)) if held else self._resolver
-        return resolver.resolve([start, *others], as_of=self._as_of, need_base=self._need_base, refresh=bool(held))
+        others = [replace(other, parts=_without_answers(other, differences(start, other))) for other in self.others]
+        resolver = self.resolver.asking(holding(self.profile, held)) if held else self.resolver
+        return resolver.resolve([start, *others], as_of=self.as_of, need_base=self.need_base, refresh=bool(held))
 
-    def _missed(self, moves: Sequence[Move], entry: Entry) -> list[Move]:
-        """Those for which the image of `entry` has another version. Another date is reason enough for that."""
+    def _missed(self, entry: Entry) -> list[Move]:
+        """The moves for which the image of `entry` has another version. Another date is reason enough for that."""
         chosen = choices_of(entry)
-        comparable = [move for move in moves if resolver_of(move.new) == "apt" or entry.as_of == self._own.as_of]
-        return [move for move in comparable if _falls_short(chosen.get(subject_of(move.new)), move)]
+        missed = []
+        for move in self.moves:
+            wanted, got = move.new, chosen.get(subject_of(move.new))
+            if not (isinstance(wanted, Package) and isinstance(got, Package) and wanted.in_image):
+                continue
+            is_beyond = move.is_upgrade and is_newer(got, wanted)  # as where Debian has replaced it already
+            is_comparable = wanted.kind == "apt" or entry.as_of == self.own.as_of
+            if got.version != wanted.version and is_comparable and not is_beyond:
+                missed.append(move)
+        return missed
 
-    def _explain(self, move: Move) -> None:
-        if self._resolver.offline:
-            cause = f"the store's copy of the index cannot show whether {self._profile.name} can take {move}"
+    def _taken(self, entry: Entry) -> list[Move]:
+        missed = self._missed(entry)
+        return [move for move in self.moves if move not in missed]
+
+    def _downgraded(self, before: Entry, after: Entry) -> set[str | None]:
+        """The kinds of package that had upgrades to take, and of which one has gone back instead."""
+        upgrades = [move for move in self.moves if move.is_upgrade]
+        meant = {subject_of(move.new) for move in self.moves if move not in upgrades}
+        lowest = with_choices(before, [move.old for move in upgrades])
+        undoing = [move for move in differences(after, lowest) if subject_of(move.new) not in meant]
+        gone_back = {resolver_of(move.new) for move in undoing if move.is_upgrade and move.changes_version}
+        return gone_back & {resolver_of(move.new) for move in upgrades}
+
+    def _explain(self, move: Move, entry: Entry) -> None:
+        name = self.profile.name
+        if self.resolver.offline:
+            cause = f"the store's copy of the index cannot show whether {name} can take {move}"
             raise MachineError(cause, fix="drop --offline")
-        progress.warn(f"{self._profile.name} cannot take {move}: it does not fit the other packages, or is not served")
-
-
-def _falls_short(got: Pin | None, move: Move) -> bool:
-    """A version beyond the one to upgrade to will do, as where Debian has replaced that already."""
-    old, wanted = move
-    if not (isinstance(got, Package) and isinstance(wanted, Package) and isinstance(old, Package)):
-        return False
-    is_beyond = is_newer(got, wanted) and is_newer(wanted, old)
-    return wanted.in_image and got.version != wanted.version and not is_beyond
-
-
-def _packages(moves: Sequence[Move]) -> list[Package]:
-    return [move.new for move in moves if isinstance(move.new, Package)]
+        has = next(one.version for one in entry.installed if subject_of(one) == subject_of(move.new))
+        progress.warn(f"{name} cannot take {move}, which does not fit its other packages; it has {has}")
 
 
 def _reached(moves: Sequence[Move], entry: Entry) -> list[Package]:
     """The versions that `moves` lead to and the image of `entry` has."""
     installed = {(one.kind, one.name, one.version) for one in entry.installed}
-    return [one for one in _packages(moves) if one.in_image and (one.kind, one.name, one.version) in installed]
-
-
-def _is_ruled_out(move: Move, profile: Profile, entry: Entry) -> bool:
-    return isinstance(move.new, Package) and is_ruled_out(move.new, profile, entry)
+    packages = [move.new for move in moves if isinstance(move.new, Package) and move.new.in_image]
+    return [one for one in packages if (one.kind, one.name, one.version) in installed]
 
 
 def _without_answers(entry: Entry, moves: Sequence[Move]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from envgen.lock.choices import Move, Subject, differences, subject_of
+from envgen.lock.choices import Move, Pin, Subject, differences, subject_of
 from envgen.lock.entry import Entry, Package
 from envgen.lock.file import ParentLock, parent_locks, parent_records
 from envgen.lock.parent_record import had_other_choice, had_other_date, word_for
@@ -43,7 +43,7 @@ def parent_moves(profile: Profile, entry: Entry) -> ParentMoves:
     for parent in parents:
         for move in _moves_of(parent, records.get(parent.name), profile, entry, as_of):
             rival = moves.setdefault(subject_of(move.new), move)
-            if _is_upgrade(Move(rival.new, move.new)):
+            if Move(rival.new, move.new).is_upgrade:
                 moves[subject_of(move.new)] = move
             moved.append(parent.path)
     if not moved:
@@ -70,15 +70,15 @@ def _moves_of(
             continue
         if record is None:
             # Nothing says which of the two has moved. Another Python is reason enough for other versions.
-            is_move = _is_upgrade(move) and _python_series(entry) == _python_series(parent.entry)
+            is_move = move.is_upgrade and _python_series(entry) == _python_series(parent.entry)
         elif word_for(move.new) in record:
             is_move = False
         elif isinstance(move.new, Package) and (had_other_choice(record, move.new) or parent.is_builtin):
             # A child that has gone ahead is never taken back; nor by a built-in's lock, of which each user has a copy.
-            is_move = _is_upgrade(move)
+            is_move = move.is_upgrade
         else:
             is_move = True
-        if is_move and not (isinstance(move.new, Package) and is_ruled_out(move.new, profile, entry)):
+        if is_move and not is_ruled_out(move.new, profile, entry):
             yield move
 
 
@@ -89,18 +89,14 @@ def _is_comparable(package: Package, entry: Entry, parent: Entry, as_of: str | N
     return parent.as_of == as_of
 
 
-def _is_upgrade(move: Move) -> bool:
-    from envgen.lock.ordering import is_newer
-
-    return isinstance(move.old, Package) and isinstance(move.new, Package) and is_newer(move.new, move.old)
-
-
 def _python_series(entry: Entry) -> list[str]:
     return entry.python.version.split(".")[:2] if entry.python else []
 
 
-def is_ruled_out(package: Package, profile: Profile, entry: Entry) -> bool:
-    """Whether the profile itself states bounds that the package is not within."""
+def is_ruled_out(package: Pin, profile: Profile, entry: Entry) -> bool:
+    """Whether it is a package, and the profile itself states bounds that it is not within."""
+    if not isinstance(package, Package):
+        return False
     if package.kind == "conda":
         return not all(_conda_allows(spec, package) for spec in [*conda_specs(profile), *profile.toolchain.conda])
     if package.kind == "apt":

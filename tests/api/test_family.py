@@ -76,9 +76,8 @@ def test_a_child_moves_a_package_of_its_own_if_the_fix_takes_that(family):
 
 def test_a_child_that_cannot_follow_says_so_once_and_keeps_its_image(family):
     before = key(child("capped", "pip: [old_only]\n"))
-    family.publish("lib", "1.5")
     lock_profile(".", upgrade_packages="lib")
-    with pytest.raises(MachineError, match="drop --offline"):
+    with pytest.raises(MachineError, match="cannot show whether capped can take pip lib 1 -> 2"):
         lock_profile("capped.yaml", offline=True)
     lock_profile("capped.yaml")
     assert "capped cannot take pip lib 1 -> 2" in family.said
@@ -87,6 +86,42 @@ def test_a_child_that_cannot_follow_says_so_once_and_keeps_its_image(family):
     assert check_lock("capped.yaml").reason.endswith("(pip other 1 -> 2)")
     lock_profile("capped.yaml")
     assert versions("capped.yaml") == {"lib": "1", "old-only": "1", "other": "2"}
+
+
+def test_a_child_that_cannot_follow_goes_as_far_as_fits(family):
+    child("capped", "pip: [old_only]\n")
+    family.publish("lib", "1.5")
+    lock_profile(".", upgrade_packages="lib")
+    lock_profile("capped.yaml")
+    assert versions("capped.yaml")["lib"] == "1.5" and "does not fit its other packages; it has 1.5" in family.said
+
+
+@pytest.mark.parametrize("name", ["aaa", "zzz"])
+def test_no_other_package_goes_back_for_a_move(family, name):
+    family.publish(name, "1")
+    family.publish(name, "2", "lib<2")
+    child("capped", f"pip: [{name}]\n")
+    lock_profile(".", upgrade_packages=["lib", "other"])
+    lock_profile("capped.yaml")
+    assert versions("capped.yaml") == {name: "2", "lib": "1", "other": "2"} and check_lock("capped.yaml")
+
+
+def test_a_release_from_before_the_dependency_is_no_way_to_follow(project):
+    project.publish("client", "0.1")
+    project.publish("client", "1", "wire")
+    project.publish("wire", "1")
+    project.start("pip: [client]\n")
+    project.publish("capping", "1", "client<2", "plug")
+    project.publish("plug", "1")
+    child("capped", "pip: [capping]\n")
+    project.publish("client", "1.1", "wire<2")
+    lock_profile("capped.yaml", upgrade_packages="client")
+    project.publish("client", "2", "wire")
+    project.publish("wire", "2")
+    lock_profile(".", upgrade_packages=["client", "wire"])
+    lock_profile("capped.yaml")
+    assert versions("capped.yaml") == {"capping": "1", "client": "1.1", "plug": "1", "wire": "1"}
+    assert "cannot take pip wire 1 -> 2" in project.said
 
 
 def test_a_child_whose_own_bounds_rule_the_move_out_is_not_stale(family):
