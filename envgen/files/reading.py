@@ -52,6 +52,12 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
+def first_marker(text: str) -> int | None:
+    """The line of the first conflict marker that git has left, if there is one."""
+    start = f"\n{text}".find("\n<<<<<<<")
+    return line_at(text, start) if start >= 0 else None
+
+
 def undecoded_error(path: object, line: int) -> InputError:
     """For a value that holds U+FFFD. It does not quote the value, which may be a password."""
     cause = "a value has bytes that are not UTF-8, or the U+FFFD that replaced them"

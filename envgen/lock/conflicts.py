@@ -10,9 +10,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from envgen.errors import InputError
+from envgen.files.reading import first_marker
 from envgen.lock.choices import Move, choices_of, differences, label_of, subject_of, with_choices
 from envgen.lock.entry import Entry
-from envgen.lock.format import first_marker, parse_lock
+from envgen.lock.format import parse_lock
 from envgen.lock.parent_record import records_in, with_records
 
 _MARKER = re.compile(r"(<{7,}|\|{7,}|={7,}|>{7,})(\s|$)")

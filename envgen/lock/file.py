@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from envgen.data.paths import PROFILES
-from envgen.files.reading import read_text, refuse_undecoded
+from envgen.files.reading import first_marker, read_text, refuse_undecoded
 from envgen.lock.choices import Move
 from envgen.lock.conflicts import merged_entries
 from envgen.lock.entry import Entry, Lock
-from envgen.lock.format import LARGEST_LOCK, first_marker, parse_lock
+from envgen.lock.format import LARGEST_LOCK, parse_lock
 from envgen.lock.migration import without_credentials
 from envgen.lock.parent_record import Records, records_in, with_records
 from envgen.lock.request import inputs_hash

@@ -15,7 +15,7 @@ import msgspec
 
 from envgen.errors import InputError
 from envgen.files.formats import format_of
-from envgen.files.reading import line_at
+from envgen.files.reading import first_marker, line_at
 from envgen.lock.entry import NEWEST_FORMAT, Entry, Lock
 
 LARGEST_LOCK = 64_000_000  # bytes
@@ -33,12 +33,6 @@ def parse_lock(text: str, where: object) -> Lock:
         return msgspec.json.decode(text, type=Lock)
     except (msgspec.DecodeError, RecursionError) as error:
         raise _explained(error, text, where) from None
-
-
-def first_marker(text: str) -> int | None:
-    """The line of the first conflict marker that git has left, if there is one."""
-    start = f"\n{text}".find("\n<<<<<<<")
-    return line_at(text, start) if start >= 0 else None
 
 
 def lock_text(entries: Iterable[Entry]) -> str:

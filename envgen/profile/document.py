@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import yaml
 
 from envgen.errors import InputError
-from envgen.files.reading import UNDECODED, line_at, read_text, refuse_undecoded
+from envgen.files.reading import UNDECODED, first_marker, line_at, read_text, refuse_undecoded
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
@@ -73,6 +73,9 @@ def read_document(path: Path) -> Node:
 
 def parse_document(source: str, path: Path) -> Node:
     """The one YAML document in the text of a file."""
+    if marker := first_marker(source):
+        fix = "finish the merge in this file; `envgen lock` then merges the lock"
+        raise InputError("holds an unfinished merge", where=f"{path}:{marker}", fix=fix)
     try:
         return _Reader(path, source).document()
     except yaml.MarkedYAMLError as error:

@@ -110,3 +110,9 @@ def test_a_merge_that_was_half_mended_by_hand_is_named(project, start, lost, sai
     LOCK.write_text(LOCK.read_text().replace(lost, "", 1))
     with pytest.raises(InputError, match=rf"(?s)envgen.lock:\d+: .*{said}.*git checkout --merge"):
         lock_profile(".")
+
+
+def test_a_profile_with_markers_is_the_users_to_merge(project):
+    Path("envgen.yaml").write_text(f"{HEAD}<<<<<<< HEAD\npip: [alpha]\n=======\npip: [zeta]\n>>>>>>> other\n")
+    with pytest.raises(InputError, match=r"envgen\.yaml:3: holds an unfinished merge"):
+        lock_profile(".")

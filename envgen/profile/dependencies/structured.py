@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from envgen.errors import InputError
-from envgen.files.reading import line_at, read_text
+from envgen.files.reading import first_marker, line_at, read_text
 from envgen.profile.document import Text
 
 T = TypeVar("T")
@@ -43,9 +43,8 @@ class StructuredFile:
     def invalid(self, error: Exception) -> InputError:
         """The parsers' errors have no field for the place, so it is read from their text."""
         where = str(self.path)
-        if conflict := re.search(r"(?m)^<{7} ", self.text):
-            where += f":{line_at(self.text, conflict.start())}"
-            return InputError("holds an unfinished merge", where=where, fix="finish the merge")
+        if marker := first_marker(self.text):
+            return InputError("holds an unfinished merge", where=f"{where}:{marker}", fix="finish the merge")
         if line := re.search(r"\bline:? (\d+)", str(error)):
             where += f":{line[1]}"
         elif byte := re.search(r"\(byte (\d+)\)", str(error)):
