@@ -39,7 +39,7 @@ from envgen.profile.finding import project_without_profile
 from envgen.profile.keys import Profile
 from envgen.profile.load import load_profile
 from envgen.profile.naming import typed_name
-from envgen.registry.address import Registry, find_registry
+from envgen.registry.address import Registry, find_registry, named_registry
 from envgen.resolve.current import lock_state, require_locked_entry
 from envgen.resolve.entry import Resolver
 from envgen.resolve.update import complete_lock, replacing_withdrawn
@@ -68,7 +68,7 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     check_reproducible: bool = False
     jobs: int | None = None
     registry: str | None = None
-    """Where to look for a prebuilt image, instead of the configured registry."""
+    """Where to look for a prebuilt image, instead of the registry of ENVGEN_REGISTRY, the profile or the user."""
     pull: bool = True
     devices: DeviceChoice = ALL_DEVICES
 
@@ -77,7 +77,8 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
             fix = did_you_mean(self.target, layout.TARGETS) or f"use one of: {', '.join(layout.TARGETS)}"
             raise InputError(f"there is no stage {self.target!r}", where="--target", fix=fix)
         check_tag(self.tag)
-        self.source_registry()
+        if self.may_pull:
+            named_registry(self.registry)
         if self.plain and self.offline:
             raise InputError("--plain downloads inside the build, so it cannot be --offline", fix="drop one of the two")
         if self.plain and self.check_reproducible:
@@ -87,10 +88,14 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     def method(self) -> Method:
         return Method(target=self.target, plain=self.plain, no_cache=self.no_cache, jobs=self.jobs)
 
-    def source_registry(self) -> Registry | None:
-        """Where to pull from. Only final images are published, and the other flags all ask for work on this machine."""
-        is_local = self.plain or self.no_cache or self.offline or self.target != "final"
-        return find_registry(self.registry) if self.pull and not is_local else None
+    @property
+    def may_pull(self) -> bool:
+        """Only final images are published, and the other flags all ask for work on this machine."""
+        return self.pull and not (self.plain or self.no_cache or self.offline or self.target != "final")
+
+    def source_registry(self, profile: Profile) -> Registry | None:
+        """Where to pull the profile's image from. A Windows image is always built."""
+        return find_registry(self.registry, profile) if self.may_pull and profile.runs_on.is_linux else None
 
 
 def build_image(
@@ -184,6 +189,7 @@ class _Build:
         self.engine = engine
         self.fetcher = fetcher
         self.is_final = options.target == "final"
+        self.registry = options.source_registry(profile)
         self.read_base = BaseReader(profile, store, engine, offline=options.offline).read
         self.resolver = Resolver(profile, fetcher, self.read_base, SetupRunner(fetcher, self.read_base, engine).run)
         self.builds = Builds(profile, store, engine, options.target)
@@ -218,8 +224,7 @@ class _Build:
 
     def _obtain(self) -> str:
         """The image's ID, by the cheapest way: it is here already, the registry has it, or it is made."""
-        profile, options = self.profile, self.options
-        registry = options.source_registry()
+        profile, options, registry = self.profile, self.options, self.registry
         current = lock_state(profile, self.store).entry
         is_settled = current is not None and not (self.is_final and current.unresolved)
         if not is_settled:

@@ -62,7 +62,8 @@ def pull_image(
     With `digest` it must be that very image, or be in that index. With `key` it must be signed with that public key.
     """
     store, engine = Store(), Engine()
-    loaded, source = trusted_profile(profile, store), require_registry(registry)
+    loaded = trusted_profile(profile, store)
+    source = require_registry(registry, loaded)
     check_tag(tag)
     wanted = None if digest is None else checked_digest(digest)
     connection = Connection(source.host, store, engine)

@@ -144,7 +144,7 @@ class _Push:
     def __init__(self, profiles: Sequence[ProfileLike], registry: str | None, options: _Options) -> None:
         self.store, self.engine = Store(), Engine()
         self.profiles = [trusted_profile(profile, self.store) for profile in profiles]
-        self.registry = require_registry(registry)
+        self.registry = require_registry(registry, self.profiles[0])
         self.options = options
         self.connection = Connection(self.registry.host, self.store, self.engine)
         for profile in self.profiles:

@@ -27,12 +27,17 @@ def config_path() -> Path:
     return platformdirs.user_config_path("envgen", appauthor=False) / "config.yaml"
 
 
-def configured_registry(given: str | None = None) -> Text | None:
-    """The registry, and where it was named: `given`, then ENVGEN_REGISTRY, then the file."""
+def chosen_registry(given: str | None = None) -> Text | None:
+    """The registry for this one command, and where it was named: `given`, or else ENVGEN_REGISTRY."""
     if given is not None:
         return Text(given, "--registry")
     if value := os.environ.get("ENVGEN_REGISTRY", "").strip():
         return Text(value, "ENVGEN_REGISTRY")
+    return None
+
+
+def default_registry() -> Text | None:
+    """That of the file, which counts where nothing else names one."""
     path = config_path()
     if not path.exists():
         if os.environ.get("ENVGEN_CONFIG"):

@@ -9,11 +9,13 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from envgen.errors import InputError
-from envgen.host.config import config_path, configured_registry
+from envgen.host.config import chosen_registry, config_path, default_registry
+from envgen.profile.document import Text
+from envgen.profile.finding import SUFFIXES
 from envgen.profile.keys import Profile
+from envgen.profile.registry import PATH, clean_registry, is_registry_host
+from envgen.store import Store
 
-_HOST = r"([a-z0-9]([a-z0-9.-]*[a-z0-9])?|\[[0-9a-f:]+\])(:\d{1,5})?"
-_PART = r"[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 _TAG = r"\w[\w.-]{0,127}"
 _DIGEST = r"sha256:[0-9a-f]{64}"
 _OWN_TAG = r"(sha256-)?[0-9a-f]{64}(\..*)?"
@@ -28,7 +30,11 @@ class Reference(Struct, frozen=True):
     digest: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.host}/{self.path}" + (f"@{self.digest}" if self.digest else f":{self.tag}")
+        return self.repository + (f"@{self.digest}" if self.digest else f":{self.tag}")
+
+    @property
+    def repository(self) -> str:
+        return f"{self.host}/{self.path}"
 
     @property
     def name(self) -> str:
@@ -60,47 +66,83 @@ class Registry(Struct, frozen=True):
     def report(self, profile: Profile, key: str) -> str:
         return self.image(profile, report_tag(key))
 
+    def without_name(self, profile: Profile) -> Registry | None:
+        """What was probably meant, if this ends with the profile's own name."""
+        above, _, last = self.path.rpartition("/")
+        return Registry(self.host, above) if last == profile.repository else None
+
 
 def report_tag(key: str) -> str:
     return f"{key}.report"
 
 
-def find_registry(given: str | None = None) -> Registry | None:
-    """The registry that is `given`, or else the configured one."""
-    if (text := configured_registry(given)) is None:
-        return None
-    if "@" in text:  # never echoed: it may hold a password
-        fix = "write HOST[:PORT][/PATH], and log in with `docker login HOST`"
-        raise InputError("a registry's name cannot hold a login or a digest", where=text.where, fix=fix)
-    host, _, path = re.sub(r"^(https?|docker)://", "", text.strip().lower()).rstrip("/").partition("/")
-    if not re.fullmatch(_HOST, host) or not re.fullmatch(rf"({_PART}(/{_PART})*)?", path) or len(text) > 150:
-        fix = "write HOST[:PORT][/PATH], such as ghcr.io/our-team, with no image name or tag"
-        raise InputError(f"{str(text)!r} is not a registry", where=text.where, fix=fix)
-    if host != "localhost" and not re.search(r"[.:]", host):
-        fix = f"write docker.io/{host} if you mean that; for a machine called {host}, add its port or its domain"
-        raise InputError(f"Docker would take {host!r} for an account on Docker Hub", where=text.where, fix=fix)
-    return Registry(host, path)
+def named_registry(given: str | None = None) -> Registry | None:
+    """That of --registry, which is `given`, or of ENVGEN_REGISTRY. Either overrules what a profile says."""
+    return _registry(chosen_registry(given))
 
 
-def require_registry(given: str | None = None) -> Registry:
-    if registry := find_registry(given):
+def find_registry(given: str | None = None, profile: Profile | None = None) -> Registry | None:
+    """The `named_registry`; or else the profile's, which a stranger's needs --trust for; or else the user's own."""
+    if registry := named_registry(given):
         return registry
-    fix = f"add --registry HOST/PATH, set ENVGEN_REGISTRY, or write `registry: HOST/PATH` in {config_path()}"
+    if profile is None or not profile.registry:
+        return _registry(default_registry())
+    if profile.may_be_anyones:
+        from envgen.profile.trust import require_registry_trust
+
+        require_registry_trust(profile, Store())
+    return _registry(Text(profile.registry, profile.where("registry")))
+
+
+def require_registry(given: str | None = None, profile: Profile | None = None) -> Registry:
+    if registry := find_registry(given, profile):
+        return registry
+    files = f"the profile or in {config_path()}" if profile and not profile.builtin else config_path()
+    fix = f"add --registry HOST/PATH, set ENVGEN_REGISTRY, or write `registry: HOST/PATH` in {files}"
     raise InputError("no registry is set", fix=fix)
 
 
+def _registry(text: Text | None) -> Registry | None:
+    if text is None:
+        return None
+    host, _, path = clean_registry(text).partition("/")
+    return Registry(host, path)
+
+
 def reference_in(text: str) -> Reference | None:
-    """The image that an argument names. None if that is a profile's name or path instead."""
-    name, at, digest = text.strip().removeprefix("docker://").partition("@")
+    """The image that an argument names by a tag or a digest. None if that is a profile's name or path instead."""
+    written = text.strip().removeprefix("docker://")
+    if re.match(r"(https?://)?[^/:]+:[^/]*@[^/]+/", written) and not os.path.lexists(text):
+        raise InputError("an image's name cannot hold a login", fix="leave it out, and run `docker login HOST`")
+    name, at, digest = written.removeprefix("https://").partition("@")
     host, _, rest = name.partition("/")
     path, colon, tag = rest.partition(":")
-    is_host = re.fullmatch(_HOST, host.lower()) and (host == "localhost" or re.search(r"[.:]", host))
-    if not is_host or not (at or colon) or os.path.lexists(text):
+    if not is_registry_host(host.lower()) or not (at or colon) or os.path.lexists(text):
         return None
-    if not re.fullmatch(rf"{_PART}(/{_PART})*", path) or (colon and not re.fullmatch(_TAG, tag, re.ASCII)):
+    if not re.fullmatch(PATH, path) or (colon and not re.fullmatch(_TAG, tag, re.ASCII)):
         fix = "write HOST/PATH/NAME:TAG or HOST/PATH/NAME@DIGEST, with the path in lower case"
+        if re.search(r"[*?]", name):
+            fix = "name each image; a pattern stands only for profiles"
         raise InputError(f"{name!r} is not an image's name", fix=fix)
     return Reference(host.lower(), path, tag or None, checked_digest(digest, name) if at else None)
+
+
+def image_in(text: str) -> Reference | None:
+    """The same; and HOST/PATH/NAME stands for its tag `latest`, as with Docker, unless it could be a profile's path."""
+    if reference := reference_in(text):
+        return reference
+    name = text.strip().removeprefix("docker://").removeprefix("https://")
+    host, _, path = name.partition("/")
+    could_be_profile = os.path.lexists(host) or path.endswith(SUFFIXES)
+    if could_be_profile or not is_registry_host(host.lower()) or not re.fullmatch(PATH, path):
+        return None
+    return Reference(host.lower(), path, "latest")
+
+
+def require_image(text: str) -> Reference:
+    if reference := image_in(text):
+        return reference
+    raise InputError(f"{text!r} is not an image's name", fix="write HOST/PATH/NAME:TAG")
 
 
 def checked_digest(text: str, where: str = "--digest") -> str:
