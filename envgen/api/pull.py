@@ -4,31 +4,29 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
-import yaml
 from msgspec import Struct
 from msgspec.structs import replace
 
+from envgen import progress
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
-from envgen.data.platforms import platforms
 from envgen.engine.client import Engine
-from envgen.errors import InputError
+from envgen.engine.registry import RegistryError
+from envgen.errors import EnvgenError, InputError
 from envgen.files.paths import StrPath
 from envgen.host.devices import DeviceChoice
-from envgen.image.manifest import note_pulled_digest
 from envgen.image.names import check_tag
-from envgen.image.value import PROFILE_LABEL
-from envgen.inventory.contents import carried_settings
 from envgen.inventory.tidy import drop_superseded
 from envgen.inventory.variants import Builds
 from envgen.local.files import local_files
 from envgen.lock.entry import Entry
 from envgen.lock.file import lock_path, own_entry
 from envgen.profile.keys import Profile
-from envgen.registry.address import Reference, checked_digest, reference_in, require_registry
-from envgen.registry.checks import carried_checks
+from envgen.registry.address import Reference, checked_digest, checked_platform, require_image, require_registry
+from envgen.registry.carried import CarriedProfile, CarriedVerdict
 from envgen.registry.connection import Connection
 from envgen.registry.matching import Matcher, with_local_pins
-from envgen.registry.named import NamedImage, NamedPuller
+from envgen.registry.named import Attached, NamedPuller
+from envgen.registry.pulled import PulledName
 from envgen.resolve.current import lock_state
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
@@ -44,6 +42,8 @@ class Pulled(Struct, frozen=True, kw_only=True):
     reference: str
     published: Report | None
     """The verdict of whoever pushed it. None if it was pulled by name or digest, and has none attached."""
+    errors: tuple[EnvgenError, ...] = ()
+    """Of a pull by name: that checks had to run and did not. The image is here all the same, and is unverified."""
 
 
 def pull_image(
@@ -106,10 +106,7 @@ def pull_by_name(
 
     It keeps that name, or gets `tag`, unless a check fails. Its checks get no mount of this machine's without `trust`.
     """
-    if (wanted := reference_in(reference)) is None:
-        raise InputError(f"{reference!r} is not an image's name", fix="write HOST/PATH/NAME:TAG")
-    if platform is not None and platform not in platforms():
-        raise InputError(f"there is no platform {platform!r}", where="--platform", fix=f"use {', '.join(platforms())}")
+    wanted, platform = require_image(reference), checked_platform(platform)
     check_tag(tag)
     store, engine = Store(), Engine()
     connection = Connection(wanted.host, store, engine)
@@ -118,42 +115,47 @@ def pull_by_name(
         engine.remove_abandoned_containers()
         puller = NamedPuller(connection, connection.verifier(key), engine)
         kept = {image.id for image in engine.images()}
-        with puller.pulled(wanted, platform or engine.facts.platform, kept.__contains__) as named:
-            image, published = named.image, named.attached.verdict()
-            name = image.labels.get(PROFILE_LABEL, wanted.name)
-            if verify:
-                report = _checked(named, name, wanted, store, engine, devices, trust)
-            else:
-                report = make_report(name, image.id, ())
+        with puller.pulled(wanted, platform or engine.facts.platform, kept.__contains__) as (image, digest, attached):
+            carried = CarriedProfile(image, wanted, store, engine)
+            if trust:
+                carried.grant_trust()
+            published, files = attached.verdict(), _check_files(attached, needed=verify)
+            unchecked = CarriedVerdict(make_report(carried.name, image.id, ()), ())
+            checked = carried.verdict(files, devices) if verify else unchecked
+            report = replace(checked.report, digest=digest)
             if report.ok:
                 kept.add(image.id)
         if report.ok:
             report = replace(report, tag=tag or str(wanted))
             if tag or not wanted.digest:
                 engine.tag(image.id, tag or str(wanted))
-            if named.digest:
-                note_pulled_digest(image.id, named.digest, store)
-        return Pulled(report=replace(report, digest=named.digest), reference=str(wanted), published=published)
+            store.block_pruning()
+            PulledName(wanted, store, engine).remember(image, digest, files)
+        errors = _unmet(checked, wanted, is_signed_without_files=key is not None and files is None)
+        return Pulled(report=report, reference=str(wanted), published=published, errors=errors)
 
     return supervise(work, store, engine, connection)
 
 
-def _checked(
-    named: NamedImage, name: str, wanted: Reference, store: Store, engine: Engine, devices: DeviceChoice, trust: bool
-) -> Report:
-    """The verdict by a stranger's checks. It is not remembered, since it says nothing of any profile here."""
+def _check_files(attached: Attached, *, needed: bool) -> bytes | None:
+    """They are fetched under --no-verify too, for a later `verify`, but are then no reason to refuse the image."""
     try:
-        settings = carried_settings(named.image, store, engine)
-    except yaml.YAMLError:
-        raise InputError("has a profile that is not YAML", where=wanted, fix="add --no-verify to pull it") from None
-    with store.scratch() as directory:
-        profile, skipped = carried_checks(name, settings, named.attached.check_files(), directory, str(wanted))
-        if profile.mounts and profile.checks and not trust:
-            asked = "".join(f"\n  mount {mount.partition(':')[0]}" for mount in profile.mounts)
-            fix = "if you allow that, add --trust; --no-verify pulls it and runs nothing"
-            raise InputError(f"has checks that ask to:{asked}", where=wanted, fix=fix)
-        report = verdict(profile, named.image.id, store, engine, devices, reuse=False, keep=False)
-    return make_report(name, named.image.id, [*report.checks, *skipped], report.devices)
+        return attached.check_files()
+    except RegistryError as error:
+        if needed:
+            raise
+        progress.warn(f"the checks' files are left out: {error.cause}")
+        return None
+
+
+def _unmet(checked: CarriedVerdict, wanted: Reference, *, is_signed_without_files: bool) -> tuple[EnvgenError, ...]:
+    """`push --sign` attaches a signed tar even if it holds every file back, so a signed image is never without one."""
+    if checked.without_files and is_signed_without_files:
+        cause = f"{wanted} is signed, but the files of its checks are not attached to it, so it is unverified"
+        fix = "they were removed, or left out by a copy or an earlier envgen; have it pushed again with --sign"
+        return (RegistryError(cause, fix=fix),)
+    nothing = checked.report.nothing_checked()
+    return (nothing,) if nothing else ()
 
 
 def _known_entry(profile: Profile, store: Store, locked: bool) -> Entry | None:

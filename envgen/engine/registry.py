@@ -88,6 +88,17 @@ class Transport:
                 raise RegistryError(f"the pull of {reference} ended with no image", fix="run it again")
             yield found
 
+    def own_digest(self, reference: str) -> str | None:
+        """The digest of the one image that the registry has under `reference`, as the engine finds it.
+
+        None for an index, of whose images the engine tells only the platforms; and if the engine cannot ask.
+        """
+        with closing(self._client()) as api, suppress(APIError, KeyError, TypeError, *BROKEN):
+            described = api.inspect_distribution(reference, auth_config=self._login)["Descriptor"]
+            if not re.search(r"index|list", described["mediaType"]):
+                return str(described["digest"])
+        return None
+
     @contextmanager
     def _borrowed(self, reference: str, keep: Callable[[], bool]) -> Iterator[None]:
         """Use a name in the engine, and put it back as it was. An image to `keep` is not left without any name."""

@@ -6,6 +6,7 @@ Nothing goes to a transparency log, which would make the names and digests of pr
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 from contextlib import suppress
@@ -16,10 +17,14 @@ from envgen.engine.registry import RegistryError
 from envgen.engine.registry_settings import RegistrySettings
 from envgen.errors import InputError, MachineError
 from envgen.fetch.registry_session import trusted_authorities
+from envgen.files.reading import read_text
 from envgen.store import Store
 from envgen.tasks.stopping import TICK, checkpoint
 
 _LONGEST_REASON = 300
+_LARGEST_KEY = 2**20
+_UNUSABLE_KEY = r"loading (verifier|public key)"
+_GIVE_PUBLIC_KEY = "give the publisher's public key, such as the cosign.pub from `cosign generate-key-pair`"
 
 
 class Cosign:
@@ -29,6 +34,8 @@ class Cosign:
     """
 
     def __init__(self, key: str, flag: str, settings: RegistrySettings, store: Store) -> None:
+        if "-----BEGIN" in key:
+            raise InputError("takes the name of a key, and not its text", where=flag, fix="give a file, or env://NAME")
         if "://" not in key and not os.path.isfile(key):  # the others are such as awskms://… and env://NAME
             fix = "give a key from `cosign generate-key-pair`, or the URI of one in a KMS"
             raise InputError(f"there is no file {key}", where=flag, fix=fix)
@@ -38,14 +45,6 @@ class Cosign:
         self._key = key
         self._settings = settings
         self._store = store
-
-    def verify(self, reference: str) -> None:
-        """Fail unless REPOSITORY@DIGEST is signed with this public key."""
-        with progress.task("verify the signature with cosign"):
-            done = self._verification(reference, self._key)
-            if done.returncode:
-                fix = "check that this is the publisher's public key, and that the image was pushed with --sign"
-                raise RegistryError(f"refused {reference}: no valid signature: {_reason(done)}", fix=fix)
 
     def _verification(self, reference: str, key: str) -> subprocess.CompletedProcess[str]:
         return self._at_registry("verify", f"--key={key}", "--insecure-ignore-tlog", reference)
@@ -85,6 +84,41 @@ class Cosign:
                 process.kill()
 
 
+class Verifier(Cosign):
+    """cosign with a public key. A file that is no such key is an error at once, and not the fault of an image."""
+
+    def __init__(self, key: str, flag: str, settings: RegistrySettings, store: Store) -> None:
+        _require_public_key(key, flag)
+        super().__init__(key, flag, settings, store)
+        self._flag = flag
+
+    def verify(self, reference: str, what: str = "the image") -> None:
+        """Fail unless REPOSITORY@DIGEST, which holds `what`, is signed with this key."""
+        with progress.task(f"verify the signature of {what} with cosign"):
+            done = self._verification(reference, self._key)
+            if not done.returncode:
+                return
+            if re.match(_UNUSABLE_KEY, _reason(done)):
+                raise InputError(f"cosign cannot use the key: {_reason(done)}", where=self._flag, fix=_GIVE_PUBLIC_KEY)
+            fix = f"check that this is the publisher's public key, and that the last push of {what} had --sign"
+            raise RegistryError(f"refused {reference}: no valid signature: {_reason(done)}", fix=fix)
+
+
+def _require_public_key(key: str, flag: str) -> None:
+    """Of a file or a variable. A key in a KMS serves for both signing and verifying."""
+    if key.startswith("env://"):
+        text = os.environ.get(key.removeprefix("env://"), "")
+    elif os.path.isfile(key):
+        text = read_text(Path(key), limit=_LARGEST_KEY)
+    else:
+        return
+    if "PRIVATE KEY-----" in text:
+        fix = f"give the public one, which is cosign.pub beside cosign.key; `cosign public-key --key {key}` prints it"
+        raise InputError(f"{key} is a private key", where=flag, fix=fix)
+    if "PUBLIC KEY-----" not in text:
+        raise InputError(f"{key} holds no public key", where=flag, fix=_GIVE_PUBLIC_KEY)
+
+
 class Signer(Cosign):
     """cosign with a private key. One that cannot be used, as for a wrong password, is an error at once."""
 
@@ -101,15 +135,16 @@ class Signer(Cosign):
             (public := scratch / "key.pub").write_text(self._public_key)
             return self._verification(reference, str(public)).returncode == 0
 
-    def sign(self, reference: str) -> None:
-        """Sign REPOSITORY@DIGEST, unless it has this key's signature."""
+    def sign(self, reference: str) -> bool:
+        """Sign REPOSITORY@DIGEST. False if it had this key's signature already."""
         if self.has_signed(reference):
-            return
+            return False
         no_services = ("--use-signing-config=false", "--tlog-upload=false")
         done = self._at_registry("sign", "--yes", f"--key={self._key}", *no_services, reference)
         if done.returncode:
             fix = "put that right and push again; until then, `pull` does not find a new image"
             raise RegistryError(f"cosign cannot sign {reference}: {_reason(done)}", fix=fix)
+        return True
 
 
 def _reason(done: subprocess.CompletedProcess[str]) -> str:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import httpx
+import msgspec
 
 from envgen.engine.registry import RegistryError
 from envgen.fetch.failures import Transient, retrying
@@ -41,6 +43,10 @@ class Manifest(NamedTuple):
     @property
     def digest(self) -> str:
         return self.blob.digest
+
+
+class _TagList(msgspec.Struct):
+    tags: list[str] | None = None
 
 
 class Repository:
@@ -80,6 +86,18 @@ class Repository:
         reply = self._retried(partial(self._get, f"referrers/{digest}", _NO_SUCH_API))
         if reply.status != 200 or not reply.headers.get("Content-Type", "").startswith(INDEX_TYPE):
             return None
+        return self._pages(reply)
+
+    def tags(self) -> list[str]:
+        """As many as the registry will list. None at all if it has no such repository, or lists none."""
+        tags: list[str] = []
+        with suppress(RegistryError, msgspec.DecodeError):
+            reply = self._retried(partial(self._get, "tags/list", _NO_SUCH_API))
+            for page in self._pages(reply) if reply.status == 200 else ():
+                tags += msgspec.json.decode(page, type=_TagList).tags or ()
+        return tags
+
+    def _pages(self, reply: Reply) -> list[bytes]:
         pages = [reply.body]
         while reply.next_page and len(pages) < _MOST_PAGES:
             following = str(httpx.URL(reply.url).join(reply.next_page))

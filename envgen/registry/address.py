@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from msgspec import Struct
 
+from envgen.data.platforms import architecture_named, platforms
 from envgen.errors import InputError
 from envgen.host.config import chosen_registry, config_path, default_registry
 from envgen.profile.document import Text
@@ -15,6 +17,8 @@ from envgen.profile.finding import SUFFIXES
 from envgen.profile.keys import Profile
 from envgen.profile.registry import PATH, clean_registry, is_registry_host
 from envgen.store import Store
+
+T = TypeVar("T")
 
 _TAG = r"\w[\w.-]{0,127}"
 _DIGEST = r"sha256:[0-9a-f]{64}"
@@ -42,6 +46,26 @@ class Reference(Struct, frozen=True):
 
     def at(self, digest: str) -> Reference:
         return Reference(self.host, self.path, digest=digest)
+
+
+class ImageName(Struct, frozen=True):
+    """REGISTRY/NAME:TAG in place of a profile, for `verify` and `run`, with the options that go with it."""
+
+    reference: str
+    platform: str | None = None
+    trust: bool = False
+
+    @property
+    def name(self) -> str:
+        """That of its profile, as far as the reference tells."""
+        return require_image(self.reference).name
+
+    def refuse(self, flags: Mapping[str, object]) -> None:
+        """Refuse any of these options that was given, since they are for a profile."""
+        for flag, value in flags.items():
+            if value:
+                cause = f"is for a profile, and {self.reference} names an image"
+                raise InputError(cause, where=flag, fix=f"drop {flag}")
 
 
 class Registry(Struct, frozen=True):
@@ -145,6 +169,22 @@ def require_image(text: str) -> Reference:
     raise InputError(f"{text!r} is not an image's name", fix="write HOST/PATH/NAME:TAG")
 
 
+def or_image_name(given: T) -> T | ImageName:
+    """What a function was given for its profile; but text that names an image, as that."""
+    return ImageName(given) if isinstance(given, str) and image_in(given) else given
+
+
+def checked_platform(text: str | None) -> str | None:
+    """The --platform of an image that is named. An architecture alone is Linux's, as for a profile."""
+    if not text:
+        return None
+    system, _, machine = text.strip().lower().rpartition("/")
+    name = f"{system or 'linux'}/{architecture_named(machine)}"
+    if name not in platforms():
+        raise InputError(f"there is no platform {text!r}", where="--platform", fix=f"use {', '.join(platforms())}")
+    return name
+
+
 def checked_digest(text: str, where: str = "--digest") -> str:
     digest = text.strip().lower()
     digest = digest if ":" in digest else f"sha256:{digest}"
@@ -154,6 +194,11 @@ def checked_digest(text: str, where: str = "--digest") -> str:
     return digest
 
 
+def is_own_tag(tag: str) -> bool:
+    """Whether it is a hash, or named for one, and so not a readable tag."""
+    return re.fullmatch(_OWN_TAG, tag) is not None
+
+
 def checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
     """The values of `push --tag`, each once."""
     unique = tuple(dict.fromkeys(tags))
@@ -161,6 +206,6 @@ def checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
         if not re.fullmatch(_TAG, tag, re.ASCII):
             fix = "write only what goes after the colon, such as 1.2 or latest: up to 128 letters, digits and . _ -"
             raise InputError(f"{tag!r} is not a tag", where="--tag", fix=fix)
-        if re.fullmatch(_OWN_TAG, tag):
+        if is_own_tag(tag):
             raise InputError(f"{tag!r} looks like a tag of envgen's own", where="--tag", fix="choose a readable one")
     return unique

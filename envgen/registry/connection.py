@@ -10,7 +10,7 @@ from functools import cached_property
 from envgen.engine.client import Engine
 from envgen.engine.registry import RegistryError, Transport
 from envgen.engine.registry_settings import RegistrySettings, registry_settings
-from envgen.fetch.cosign import Cosign, Signer
+from envgen.fetch.cosign import Signer, Verifier
 from envgen.fetch.registry import Repository
 from envgen.fetch.registry_session import RegistrySession, UnreachableError
 from envgen.files.paths import StrPath
@@ -51,8 +51,8 @@ class Connection(Resource):
             raise RegistryError(cause, fix=fix) from None
         complete_pull(name, digest, downloaded, repository, self._store, self._engine)
 
-    def verifier(self, key: StrPath | None) -> Cosign | None:
-        return None if key is None else Cosign(os.fspath(key), "--key", self._settings, self._store)
+    def verifier(self, key: StrPath | None) -> Verifier | None:
+        return None if key is None else Verifier(os.fspath(key), "--key", self._settings, self._store)
 
     def signer(self, key: StrPath | None) -> Signer | None:
         return None if key is None else Signer(os.fspath(key), "--sign", self._settings, self._store)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.engine.client import Engine
 from envgen.engine.registry import NoMatchError, Transport, digests_in
-from envgen.fetch.cosign import Cosign
+from envgen.fetch.cosign import Verifier
 from envgen.image.identity import image_key
 from envgen.image.manifest import note_pulled_digest
 from envgen.image.value import INPUTS_LABEL, PROFILE_LABEL, Image
@@ -25,6 +25,7 @@ from envgen.lock.entry import Entry, SourcePin
 from envgen.lock.request import source_pins
 from envgen.profile.keys import Profile, Source
 from envgen.registry.address import Registry
+from envgen.registry.carried import MALFORMED
 from envgen.registry.connection import Connection
 from envgen.registry.named import NamedPuller
 from envgen.registry.publication import Publication, open_key, read_publication, refused
@@ -61,7 +62,7 @@ class Matcher:
         self._engine = engine
 
     @contextmanager
-    def by_lock(self, connection: Connection, cosign: Cosign | None = None) -> Iterator[Match]:
+    def by_lock(self, connection: Connection, cosign: Verifier | None = None) -> Iterator[Match]:
         """The image that was published for the lock. With `cosign`, nothing of it is pulled unless it is signed."""
         profile, registry = self._profile, self._registry
         transport = connection.transport(profile.platform)
@@ -90,7 +91,12 @@ class Matcher:
         """That very image, or this platform's in that index. It needs no report, since it carries its lock."""
         profile = self._profile
         reference, kept = self._registry.at(profile, digest), self._present_images()
-        with puller.pulled(reference, profile.platform, kept.__contains__) as (image, own_digest, attached):
+        with ExitStack() as held:
+            try:
+                pulling = puller.pulled(reference, profile.platform, kept.__contains__)
+                image, own_digest, attached = held.enter_context(pulling)
+            except NoMatchError as error:
+                raise NoMatchError(error.cause, fix=_fix_for_name(profile, self._registry) or error.fix) from None
             theirs, inputs = carried_entry(image, self._store, self._engine), image.labels[INPUTS_LABEL]
             if theirs is None or theirs.slot != profile.slot or image.labels.get(PROFILE_LABEL) != profile.repository:
                 raise self._no_match(f"{digest} is of another profile, route, platform or --set")
@@ -141,8 +147,12 @@ class Matcher:
         """The hash of its inputs must be ours. Of a supplied file that is not here, the image says what it was."""
         profile = self._profile
         if profile.unsupplied:
-            sources = carried_settings(image, self._store, self._engine).get("sources", {})
-            given = {name: msgspec.convert(sources[name], Source) for name in profile.unsupplied if name in sources}
+            try:
+                carried = carried_settings(image, self._store, self._engine).get("sources", {})
+                sources = msgspec.convert(carried, dict[str, Source])
+            except MALFORMED:
+                raise refused(which, "the profile in it cannot be read") from None
+            given = {name: sources[name] for name in profile.unsupplied if name in sources}
             profile = replace(profile, sources=profile.sources | given)
         if image_key(profile, theirs, self._files.hash) != image.labels[INPUTS_LABEL]:
             raise self._no_match(f"{which} was built from other inputs")
@@ -188,4 +198,10 @@ def _publication(
 
 def _no_match(profile: Profile, registry: Registry, why: str) -> NoMatchError:
     cause = f"{registry} has no image of {profile.name} that matches this profile and lock: {why}"
-    return NoMatchError(cause, fix="build it, or have it pushed from the same profile, lock, --route and --set")
+    fix = "build it, or have it pushed from the same profile, lock, --route and --set"
+    return NoMatchError(cause, fix=_fix_for_name(profile, registry) or fix)
+
+
+def _fix_for_name(profile: Profile, registry: Registry) -> str | None:
+    shorter = registry.without_name(profile)
+    return f"envgen adds the profile's name itself, so the registry is probably {shorter}" if shorter else None

@@ -47,6 +47,9 @@ class Publication(Struct, frozen=True, kw_only=True):
     report: Report
     entry: Entry
 
+    def with_digest(self, digest: str) -> Publication:
+        return replace(self, digest=digest, report=replace(self.report, digest=digest))
+
 
 def open_key(profile: Profile, entry: Entry | None, files: LocalFiles) -> str:
     """The key of an image apart from its source pins; with no `entry`, apart from its whole lock.

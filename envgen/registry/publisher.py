@@ -14,9 +14,10 @@ from envgen.fetch.registry_session import RefusedError
 from envgen.image.manifest import MANIFEST_TYPE, image_manifest, known_digest
 from envgen.image.value import Image
 from envgen.registry.address import report_tag
+from envgen.registry.check_files import CheckFiles
 from envgen.registry.documents import described_image
 from envgen.registry.publication import Publication, carrier_of, gist_of, read_publication
-from envgen.registry.referrers import Attachment, Referrers
+from envgen.registry.referrers import CHECKS_TYPE, Attachment, Referrers
 from envgen.registry.upload import upload_blobs
 from envgen.store import Store
 
@@ -26,6 +27,8 @@ class Publisher:
 
     def __init__(self, repository: Repository, store: Store, engine: Engine) -> None:
         self.repository = repository
+        self.new: list[str] = []
+        """What it has written that the repository did not have, by the names that `Pushed.new` has."""
         self._store = store
         self._engine = engine
 
@@ -53,28 +56,47 @@ class Publisher:
                 raise RegistryError(cause, fix=fix) from None
             progress.warn(f"{repository} has this image compressed in another way, and keeps it under that digest")
             return present
+        self.new.append("image")
         return manifest
 
-    def attach(self, subject: Manifest, attachments: Sequence[Attachment]) -> dict[str, str]:
-        """Gives the digest of each referrer, by its type. A registry that refuses them is only a warning."""
+    def attach(
+        self, subject: Manifest, attachments: Sequence[Attachment], check_files: CheckFiles | None, *, signing: bool
+    ) -> str | None:
+        """Gives the digest of the referrer with the checks' files. A registry that refuses these is only a warning."""
         try:
-            return Referrers(self.repository, subject.digest).attach(subject, attachments)
+            referrers = Referrers(self.repository, subject.digest)
+            checks = check_files.to_attach(referrers, signing=signing) if check_files else None
+            attachments = [*attachments, *([checks] if checks else [])]
+            self.new += [attachment.name.partition(".")[0] for attachment in referrers.attach(subject, attachments)]
         except RefusedError as error:
             names = ", ".join(attachment.name for attachment in attachments)
             progress.warn(f"{error.cause}\n  what is attached to the image ({names}) is missing or out of date")
-            return {}
+            return None
+        latest = referrers.latest(CHECKS_TYPE) if checks else None
+        return latest.digest if latest else None
 
     def reports(self, publication: Publication, platform: str) -> None:
         """Publish the report under each of its keys. One that differs only in its timings stays."""
         first, *others = publication.keys
         carrier = self._own_report(publication, first, platform)
         for key in others:
-            if not self._moved(report_tag(key), carrier):
+            if not self._moved(report_tag(key), carrier, "report"):
                 progress.warn(f"{self.repository} lets no tag move, so pulling this image takes its complete lock")
                 break
 
+    def index(self, key: str, index: Manifest) -> None:
+        """Publish an index of several platforms under `key`, the hash of their inputs."""
+        self._point(key, index, "index")
+
     def tag(self, tag: str, manifest: Manifest) -> None:
-        if not self._moved(tag, manifest):
+        """Point a readable tag at an image or an index."""
+        before = self.repository.manifest(tag)
+        self._point(tag, manifest, f"tag {tag}")
+        if before and before.digest != manifest.digest:
+            progress.note(f"{self.repository}:{tag} has moved; it was {before.digest}")
+
+    def _point(self, tag: str, manifest: Manifest, what: str) -> None:
+        if not self._moved(tag, manifest, what):
             cause = f"{self.repository}:{tag} is another image, and the registry does not let that tag move"
             raise RegistryError(cause, fix="choose a new tag")
 
@@ -96,7 +118,7 @@ class Publisher:
         config, layer = carrier_of(publication, platform)
         self.repository.put_blob(config)
         manifest = Manifest(MANIFEST_TYPE, image_manifest(config, [self.repository.put_blob(layer)]))
-        if self._moved(report_tag(key), manifest):
+        if self._moved(report_tag(key), manifest, "report"):
             return manifest
         if theirs and present and theirs.fingerprint == publication.fingerprint:
             progress.warn(f"{self.repository} lets no tag move, so it keeps its first report, {theirs.report.state}")
@@ -104,7 +126,7 @@ class Publisher:
         cause = f"{self.repository}:{report_tag(key)} is not this image's report, and the registry does not let it move"
         raise RegistryError(cause, fix="delete that tag, and push again")
 
-    def _moved(self, tag: str, manifest: Manifest) -> bool:
+    def _moved(self, tag: str, manifest: Manifest, what: str) -> bool:
         """Point a tag at a manifest. False if it points at another, and the registry will not have that changed."""
         present = self.repository.manifest(tag)
         if present is None or present.digest != manifest.digest:
@@ -115,6 +137,7 @@ class Publisher:
                     raise
                 progress.output(error.cause)
                 return False
+            self.new.append(what)
         return True
 
 
