@@ -15,12 +15,12 @@ from envgen.cli.options import (
     JsonFlag,
     NoDevices,
     Platform,
-    ProfileNames,
     RegistryName,
     Require,
     Route,
     Sets,
     Trust,
+    complete_profile,
     open_profile,
 )
 from envgen.cli.reports import print_report
@@ -35,7 +35,15 @@ if TYPE_CHECKING:
 
 
 def pull(
-    profiles: ProfileNames,
+    profiles: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PROFILE]...",
+            help="Profiles or patterns, as for `build`; or images, as REGISTRY/NAME[:TAG] or REGISTRY/NAME@DIGEST.",
+            show_default=False,
+            autocompletion=complete_profile,
+        ),
+    ] = None,
     registry: RegistryName = None,
     route: Route = None,
     sets: Sets = None,
@@ -72,7 +80,7 @@ def pull(
 
     required, claims = known_devices(require or ()), TagClaims()
     devices, verify = DeviceChoice(device_id, no_devices), not no_verify
-    names = expand_profiles_among(profiles)
+    names = expand_profiles_among(profiles or [_project_here()])
     if len(names) > 1:
         _refuse_for_several(len(names), {"--digest": digest, "--tag": tag})
     has_profiles = not all(map(image_in, names))  # if so, the options for a profile are meant for those
@@ -111,6 +119,16 @@ def pull(
         return show(pulled, None)
 
     raise typer.Exit(run_for_each(names, pull_one, as_json))
+
+
+def _project_here() -> str:
+    from envgen.profile.finding import project_here
+
+    try:
+        return project_here()
+    except InputError as error:
+        fix = "name a profile; or, with no checkout and no --registry, an image: envgen pull HOST/PATH/NAME:TAG"
+        raise InputError(error.cause, fix=fix) from None
 
 
 def _refuse_for_several(count: int, flags: dict[str, str | None]) -> None:

@@ -135,10 +135,10 @@ def _registry(text: Text | None) -> Registry | None:
 
 def reference_in(text: str) -> Reference | None:
     """The image that an argument names by a tag or a digest. None if that is a profile's name or path instead."""
-    written = text.strip().removeprefix("docker://")
-    if re.match(r"(https?://)?[^/:]+:[^/]*@[^/]+/", written) and not os.path.lexists(text):
+    written = re.sub(r"^(https?|docker)://", "", text.strip())
+    if re.match(r"[^/:]+:[^/]*@[^/]+/", written) and not os.path.lexists(text):
         raise InputError("an image's name cannot hold a login", fix="leave it out, and run `docker login HOST`")
-    name, at, digest = written.removeprefix("https://").partition("@")
+    name, at, digest = written.partition("@")
     host, _, rest = name.partition("/")
     path, colon, tag = rest.partition(":")
     if not is_registry_host(host.lower()) or not (at or colon) or os.path.lexists(text):
@@ -155,8 +155,7 @@ def image_in(text: str) -> Reference | None:
     """The same; and HOST/PATH/NAME stands for its tag `latest`, as with Docker, unless it could be a profile's path."""
     if reference := reference_in(text):
         return reference
-    name = text.strip().removeprefix("docker://").removeprefix("https://")
-    host, _, path = name.partition("/")
+    host, _, path = text.strip().removeprefix("docker://").partition("/")
     could_be_profile = os.path.lexists(host) or path.endswith(SUFFIXES)
     if could_be_profile or not is_registry_host(host.lower()) or not re.fullmatch(PATH, path):
         return None

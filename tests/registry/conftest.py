@@ -20,6 +20,12 @@ def private_registry(engine, tmp_path_factory):
 
 
 @pytest.fixture
+def own_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("ENVGEN_CACHE_DIR", str(tmp_path / "store"))
+    return tmp_path / "store"
+
+
+@pytest.fixture
 def stand_in():
     with standing_in() as server:
         yield server

@@ -34,6 +34,16 @@ class StandIn(http.server.ThreadingHTTPServer):
     def writes(self):
         return [(method, path) for method, path, _ in self.requests if method in ("POST", "PUT") and "/v2/" in path]
 
+    def detach(self, artifact_type):
+        """Delete every referrer of one type, as anyone who may write to the registry can."""
+        for place, (kind, content) in list(self.manifests.items()):
+            document = json.loads(content)
+            if document.get("artifactType") == artifact_type:
+                del self.manifests[place]
+            elif place[1].startswith("sha256-"):
+                document["manifests"] = [one for one in document["manifests"] if one["artifactType"] != artifact_type]
+                self.manifests[place] = (kind, json.dumps(document).encode())
+
     def referrers(self, name, digest):
         found = []
         for (repository, reference), (kind, content) in self.manifests.items():

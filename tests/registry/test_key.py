@@ -12,11 +12,6 @@ from tests.registry.test_publishing import remove_images
 from tests.support import PREFIX, envgen, report_of
 
 
-@pytest.fixture
-def own_store(tmp_path, monkeypatch):
-    monkeypatch.setenv("ENVGEN_CACHE_DIR", str(tmp_path / "store"))
-
-
 def loaded(directory, text, name="one.yaml", **options):
     (directory / name).write_text(text)
     return api.load_profile(directory / name, **options)

@@ -3,6 +3,9 @@
 import json
 import os
 import subprocess
+import sys
+import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +16,7 @@ from envgen.fetch.cosign import Signer
 from envgen.fetch.registry import Manifest, Repository
 from envgen.fetch.registry_session import RegistrySession
 from envgen.image.manifest import MANIFEST_TYPE, image_manifest
+from envgen.registry.referrers import CHECKS_TYPE
 from envgen.store import Store
 from tests.images import bare_profile, images_of, tag_of
 from tests.registries import PASSWORD, USER, docker_config
@@ -117,6 +121,55 @@ def test_sign_and_verify(engine, private_registry, keys, tmp_path, monkeypatch):
     assert "no valid signature" in envgen("pull", f"{repository}:1.0", "--key", ours, code=3).stderr
     assert not images_of(engine, path)
     assert report_of("pull", path, *there, "--key", ours)["tag"] == tag_of(path)
+
+
+def test_a_signed_image_whose_checks_were_taken_away_is_not_verified(engine, stand_in, keys, tmp_path):
+    stand_in.has_referrers_api = True
+    (tmp_path / "check.sh").write_text("#!/bin/sh\ntrue\n")
+    path = bare_profile(tmp_path, "checks: [command: 'true', script: check.sh]")
+    api.build_image(path)
+    keys()
+    key = ("--key", tmp_path / "ours.pub")
+
+    held_back = api.push_image(path, stand_in.host, sign=tmp_path / "ours.key")
+    assert "signature" in held_back.new and not report_of("pull", held_back.reference, *key)["verified"]
+    (name,) = api.push_image(path, stand_in.host, sign=tmp_path / "ours.key", tags="1.0").tags
+    assert report_of("pull", name, *key)["verified"]
+    assert "is a private key" in envgen("pull", name, "--key", tmp_path / "ours.key", code=2).stderr
+    (tmp_path / "cut.pub").write_text("-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n")
+    assert "cannot use the key" in envgen("pull", name, "--key", tmp_path / "cut.pub", code=2).stderr
+
+    stand_in.detach(CHECKS_TYPE)
+    done = envgen("pull", name, *key, "--json", code=3)
+    assert "files of its checks are not attached" in done.stderr and not json.loads(done.stdout)["verified"]
+
+
+def test_the_password_is_asked_for_once(engine, registry, keys, tmp_path):
+    paths = [tiny_profile(engine, tmp_path) for _ in range(2)]
+    for path in paths:
+        api.build_image(path)
+    keys()
+    env = dict(os.environ)
+    password = env.pop("COSIGN_PASSWORD")
+    command = [sys.executable, "-m", "envgen", "push", *paths, "--registry", registry, "--sign", tmp_path / "ours.key"]
+    keyboard, terminal = os.openpty()
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*command, "--json"], env=env, start_new_session=True, **pipes) as process:
+        try:
+            asked = b""
+            while b"Password of" not in asked:
+                asked += (piece := process.stderr.read1())
+                assert piece, asked
+            while termios.tcgetattr(terminal)[3] & termios.ECHO and process.poll() is None:
+                time.sleep(0.01)  # what is typed before that is thrown away
+            os.write(keyboard, f"{password}\n".encode())
+            out, said = process.communicate(timeout=600)
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
+    assert process.returncode == 0 and b"Password of" not in said
+    assert ["signature" in json.loads(line)["new"] for line in out.splitlines()] == [True, True]
 
 
 def test_an_index_is_signed_only_if_what_it_takes_from_the_registry_is(engine, registry, keys, tmp_path):

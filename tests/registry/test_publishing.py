@@ -11,8 +11,10 @@ import pytest
 
 import envgen as api
 from envgen.fetch.registry_session import UnreachableError
+from envgen.image.manifest import known_digest
 from envgen.registry.connection import Connection
 from envgen.registry.referrers import SBOM_TYPE, VERDICT_TYPE
+from envgen.store import Store
 from tests.images import PASSING, bare_profile, derive, images_of, tag_of
 from tests.registries import docker_config
 from tests.registry.tiny import tiny_profile
@@ -44,8 +46,9 @@ def test_h9_pushing_what_is_there_writes_nothing(engine, stand_in, tmp_path):
 
     api.verify_image(path)  # a verdict with other timings
     stand_in.requests.clear()
-    assert api.push_image(path, stand_in.host, tags="1.0").digest == first.digest
-    assert not stand_in.writes()
+    again = api.push_image(path, stand_in.host, tags="1.0")
+    assert again.digest == first.digest and not stand_in.writes()
+    assert first.new == ("image", "sbom", "verdict", "report", "tag 1.0") and again.new == ()
 
 
 @pytest.mark.slow
@@ -97,6 +100,16 @@ def test_a_registry_that_only_the_engine_reaches(engine, registry, tmp_path, mon
         remove_images(engine, path)
         pulled = api.pull_by_name(pushed.tags[0])
         assert (pulled.report.digest, pulled.published) == (pushed.digest, None)
+
+    platforms = [api.load_profile(path, overrides={"platform": name}) for name in ("linux/amd64", "linux/arm64")]
+    for profile in platforms:
+        api.build_image(profile)
+    index = api.push_index(platforms, f"{registry}/indexed", tags="latest")
+    remove_images(engine, path)
+    monkeypatch.setattr(Connection, "repository", unreachable)
+    for name in (index.tags[0], f"{registry}/indexed/{path.stem}@{index.digest}"):
+        pulled = api.pull_by_name(name)
+        assert pulled.report.digest is None and known_digest(pulled.report.image, Store()) != index.digest
 
 
 @pytest.mark.slow
@@ -196,6 +209,7 @@ def test_pull_by_name_runs_the_checks_that_came_with_the_image(engine, registry,
     pushed = api.push_image(path, f"{registry}/team")
     pulled = report_of("pull", pushed.reference, "--tag", tag_of(path), **elsewhere)
     assert statuses(pulled) == {("true", "cpu"): "passed", ("check.sh", "cpu"): "skipped"}
+    assert pulled["ok"] and not pulled["verified"]
 
     (name,) = api.push_image(path, f"{registry}/team", tags="1.0").tags
     remove_images(engine, path)
