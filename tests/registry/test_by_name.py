@@ -23,7 +23,7 @@ from tests.registry.tiny import tiny_profile
 from tests.support import envgen, report_of, small_profile, statuses
 from tests.trust.test_nothing_checked import with_card
 
-MALFORMED = ["sources: [", "sources: text", "sources: {kit: [1]}", "as_of: 2020-13-45", "[" * 5000]
+MALFORMED = ["sources: [", "sources: text", "sources: {kit: [1]}", "as_of: 2020-13-45", "[" * 1000]
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from envgen.fetch.cosign import Signer
 from envgen.fetch.registry import Manifest, Repository
 from envgen.fetch.registry_session import RegistrySession
 from envgen.image.manifest import MANIFEST_TYPE, image_manifest
+from envgen.registry.documents import index_of
 from envgen.registry.referrers import CHECKS_TYPE
 from envgen.store import Store
 from tests.images import bare_profile, images_of, tag_of
@@ -123,23 +124,26 @@ def test_sign_and_verify(engine, private_registry, keys, tmp_path, monkeypatch):
     assert report_of("pull", path, *there, "--key", ours)["tag"] == tag_of(path)
 
 
-def test_a_signed_image_whose_checks_were_taken_away_is_not_verified(engine, stand_in, keys, tmp_path):
-    stand_in.has_referrers_api = True
+def test_a_signed_image_whose_checks_were_taken_away_is_not_verified(engine, registry, keys, tmp_path):
     (tmp_path / "check.sh").write_text("#!/bin/sh\ntrue\n")
     path = bare_profile(tmp_path, "checks: [command: 'true', script: check.sh]")
     api.build_image(path)
     keys()
     key = ("--key", tmp_path / "ours.pub")
 
-    held_back = api.push_image(path, stand_in.host, sign=tmp_path / "ours.key")
+    held_back = api.push_image(path, registry, sign=tmp_path / "ours.key")
     assert "signature" in held_back.new and not report_of("pull", held_back.reference, *key)["verified"]
-    (name,) = api.push_image(path, stand_in.host, sign=tmp_path / "ours.key", tags="1.0").tags
+    (name,) = api.push_image(path, registry, sign=tmp_path / "ours.key", tags="1.0").tags
     assert report_of("pull", name, *key)["verified"]
     assert "is a private key" in envgen("pull", name, "--key", tmp_path / "ours.key", code=2).stderr
     (tmp_path / "cut.pub").write_text("-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n")
     assert "cannot use the key" in envgen("pull", name, "--key", tmp_path / "cut.pub", code=2).stderr
 
-    stand_in.detach(CHECKS_TYPE)
+    session = RegistrySession(RegistrySettings(host=registry, silence=60, is_insecure=True))
+    repository, tag = Repository(session, path.stem, writing=True), held_back.digest.replace(":", "-")
+    listed = json.loads(repository.manifest(tag).content)["manifests"]
+    repository.put_manifest(tag, index_of([one for one in listed if one.get("artifactType") != CHECKS_TYPE]))
+    session.close()
     done = envgen("pull", name, *key, "--json", code=3)
     assert "files of its checks are not attached" in done.stderr and not json.loads(done.stdout)["verified"]
 
