@@ -112,8 +112,9 @@ def _too_large(profile: Profile, files: LocalFiles) -> list[Check]:
 
 
 def _warn_of_mounts(profile: Profile) -> None:
+    """Those that are writable are for a job's outputs, which checks seldom read."""
     carried = as_in_image(profile).mounts
-    staying = [mount.container_path for mount in profile.mounted if mount.text not in carried]
+    staying = [mount.container_path for mount in profile.mounted if mount.text not in carried and not mount.writable]
     if staying and profile.checks:
         progress.warn(
             f"the image does not know of the mounts at {first_few(staying, _MOST_NAMED)}, "

@@ -132,6 +132,6 @@ def test_a_referrer_that_was_deleted_is_attached_again(team, stand_in):
 
 
 def test_a_mount_that_does_not_travel_is_a_warning(team):
-    team.profile.write_text("mounts: ['./data:/data', /opt/shared]\nchecks: [command: ls /data]")
+    team.profile.write_text("mounts: ['./data:/data', './out:/out:rw', /opt/shared]\nchecks: [command: ls /data]")
     team.push()
     assert len(team.warnings) == 1 and "mounts at /data," in team.warnings[0]
