@@ -1,6 +1,7 @@
 from envgen.api.bisect import bisect_profile
 from envgen.api.build import build_image
 from envgen.api.bundle import create_bundle, load_bundle
+from envgen.api.by_name import verify_by_name
 from envgen.api.cache import cache_info, prune_cache
 from envgen.api.ci import github_workflow
 from envgen.api.compare import compare_profiles
@@ -29,6 +30,7 @@ from envgen.profile import Profile, load_profile
 from envgen.profile.finding import builtin_names
 from envgen.profile.patterns import expand_profiles
 from envgen.progress import Listener, listening
+from envgen.registry.address import ImageName
 from envgen.render.formats import Rendering
 from envgen.render.workflow import WorkflowOptions
 from envgen.verify.report import CheckResult, Report
@@ -44,6 +46,7 @@ __all__ = [
     "DeviceChoice",
     "Entry",
     "EnvgenError",
+    "ImageName",
     "InputError",
     "Listener",
     "MachineError",
@@ -93,6 +96,7 @@ __all__ = [
     "run_command",
     "run_task",
     "show_profile",
+    "verify_by_name",
     "verify_image",
     "verify_profile",
     "verify_python",

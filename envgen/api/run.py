@@ -32,6 +32,7 @@ from envgen.image import layout
 from envgen.image.value import Image
 from envgen.inventory.lookup import NotBuiltError, image_to_run
 from envgen.profile.keys import Profile
+from envgen.registry.address import ImageName, or_image_name
 from envgen.store import Store
 from envgen.tasks.signals import SignalRelay
 from envgen.tasks.supervisor import supervise
@@ -77,10 +78,12 @@ class Job(Struct, frozen=True):
     workspace: Workspace
     takes_signals: bool = True
     """If not, a signal stops all work, as under any other command."""
+    has_host_settings: bool = True
+    """Whether it gets this machine's pip index, proxy and certificates, which may hold logins."""
 
 
 def run_command(
-    profile: ProfileLike,
+    profile: ProfileLike | ImageName,
     command: str | Sequence[StrPath] = (),
     *,
     image: str | None = None,
@@ -116,8 +119,16 @@ def run_command(
         shm_size=shm_size,
         devices=devices,
     )
-    loaded = as_profile(profile)
     words = [*layout.PLAIN_SHELL, command] if isinstance(command, str) else listed(command)
+    profile = or_image_name(profile)
+    if isinstance(profile, ImageName):
+        from envgen.api.by_name import runnable_image
+
+        profile.refuse({"--image": image})
+        named = runnable_image(profile, devices, may_pull=build)
+        job = Job(words, workspace_of(named.profile), has_host_settings=named.is_trusted)
+        return run_job(named.profile, job, replace(options, image=named.image))
+    loaded = as_profile(profile)
     return run_job(loaded, Job(words, workspace_of(loaded)), options)
 
 
@@ -189,13 +200,15 @@ class _Run:
             *self.given_mounts,
         ]
         pip = pip_settings()
-        authority = surroundings.host_authority(pip)
+        authority = surroundings.host_authority(pip) if self.job.has_host_settings else b""
         helpers = helper_files() | script_file() | ({surroundings.HOST_CA: authority} if authority else {})
         home = Home(surroundings.project_of(profile), uid, gid, mounts, self.store, engine)
         accounts = home.furnish(image.id, helpers)
         files = [*home.ownership(), *surroundings.account_files(accounts, uid, gid)]
         tty = not options.detach and is_on_terminal()
         variables = surroundings.host_variables(pip, engine, tty=tty, has_authority=bool(authority))
+        if not self.job.has_host_settings:
+            variables = {name: value for name, value in variables.items() if name in ("HOME", "TERM")}
         if options.detach:
             variables["PYTHONUNBUFFERED"] = "1"  # or `docker logs` would lag by a buffer
         return Invocation(

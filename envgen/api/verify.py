@@ -24,6 +24,7 @@ from envgen.local.outputs import refuse_inputs
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.profile.trust import require_trust
+from envgen.registry.address import ImageName, or_image_name
 from envgen.reports.files import ReportFiles
 from envgen.resolve.current import require_locked_entry
 from envgen.store import Store
@@ -47,7 +48,7 @@ class Verification(NamedTuple):
 
 
 def verify_profile(
-    profile: ProfileLike,
+    profile: ProfileLike | ImageName,
     *,
     image: str | None = None,
     python: StrPath | None = None,
@@ -68,11 +69,24 @@ def verify_profile(
         raise InputError("--image and --python are two different things to check", fix="give one of them")
     require = known_devices(listed(require))
     files = _report_files(junit, html)
-    loaded = as_profile(profile)
+    given = or_image_name(profile)
+    loaded = given if isinstance(given, ImageName) else as_profile(given)
     for path in filter(None, (files.junit, files.html)):
-        refuse_inputs(path, [loaded], [os.fspath(python)] if python else [])
+        refuse_inputs(path, [loaded] if isinstance(loaded, Profile) else [], [os.fspath(python)] if python else [])
     try:
-        if python is None:
+        if isinstance(loaded, ImageName):
+            from envgen.api.by_name import verify_by_name
+
+            loaded.refuse({"--image": image, "--python": python})
+            report = verify_by_name(
+                loaded.reference,
+                platform=loaded.platform,
+                trust=loaded.trust,
+                ops=ops,
+                offline=offline,
+                devices=devices,
+            )
+        elif python is None:
             report = verify_image(
                 loaded, image, ops=ops, locked=locked, checks_only=checks_only, offline=offline, devices=devices
             )

@@ -32,8 +32,8 @@ COMMANDS = {
         "render": "render:render",
     },
     "Sharing": {
-        "push": "registry:push",
-        "pull": "registry:pull",
+        "push": "push:push",
+        "pull": "pull:pull",
         "bundle": "bundle:app",
         "sbom": "sbom:sbom",
         "ci": "ci:ci",

@@ -84,14 +84,14 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON
 Offline = Annotated[bool, typer.Option("--offline", help="Use only what the store already has.")]
 Trust = Annotated[
     bool,
-    typer.Option("--trust", help="Let a profile from a bundle or a directory use what it asks for. Remembered."),
+    typer.Option("--trust", help="Let a profile from a bundle, directory or image use what it asks for. Remembered."),
 ]
 RegistryName = Annotated[
     str | None,
     typer.Option(
         "--registry",
         metavar="HOST[/PATH]",
-        help="Where prebuilt images are kept. The default is ENVGEN_REGISTRY, then `registry` in envgen's config.yaml.",
+        help="Where images are kept. The default is ENVGEN_REGISTRY, then `registry` in the profile or config.yaml.",
     ),
 ]
 Mounts = Annotated[

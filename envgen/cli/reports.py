@@ -55,7 +55,8 @@ def print_report(
     for why, count in skipped.items():
         print_warning(f"{counted(count, 'check')} {'was' if count == 1 else 'were'} SKIPPED, not run: {why}")
     if report.ok and not report.verified and as_json:
-        print_warning(f"{report.profile} is unverified: nothing was verified")
+        passed = any(check.status == "passed" for check in report.own_checks)
+        print_warning(f"{report.profile} is unverified: {'checks are missing' if passed else 'nothing was verified'}")
     if report.differences == () and not as_json:
         print(f"{printable(report.profile)}: reproducible; a second build gave the same image")
     errors = list(unmet)

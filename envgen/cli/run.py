@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from envgen.cli.image_names import open_profile_or_image
 from envgen.cli.options import (
     PROFILE_HELP,
     Base,
@@ -85,13 +87,16 @@ def run(
     no_devices: NoDevices = False,
     trust: Trust = False,
 ) -> None:
-    """Run a command or a shell in the image, which is built if need be: as you, with your files and the devices."""
+    """Run a command or a shell in the image, which is built if need be: as you, with your files and the devices.
+
+    With REGISTRY/NAME:TAG for PROFILE, the image is that one, which is pulled if need be.
+    """
     from envgen.api.run import run_command
     from envgen.host.devices import DeviceChoice
 
     profile, words = profile_and_command(profile, command or [])
     _refuse_options_among(words)
-    loaded = open_profile(profile, route, sets, base, platform, trust)
+    loaded = open_profile_or_image(profile, route, sets, base, platform, trust)
     code = run_command(
         loaded,
         words,
@@ -108,7 +113,7 @@ def run(
         shm_size=shm_size,
         devices=DeviceChoice(device_id, no_devices),
     )
-    if code == _NOT_FOUND and words and (hint := _what_was_meant(words, loaded)):
+    if code == _NOT_FOUND and words and (hint := _what_was_meant(words, getattr(loaded, "tasks", {}))):
         print(f"  fix: {hint}", file=sys.stderr)
     raise typer.Exit(code)
 
@@ -125,9 +130,9 @@ def _refuse_options_among(words: list[str]) -> None:
         raise InputError("an option follows the command, so it is not clear whose it is", fix=fix)
 
 
-def _what_was_meant(words: list[str], profile: Profile) -> str | None:
+def _what_was_meant(words: list[str], tasks: Collection[str]) -> str | None:
     """Advice for a command that the image does not have."""
-    if words[0] in profile.tasks:
+    if words[0] in tasks:
         return f"{words[0]} is a task: envgen task {shlex.quote(words[0])}"
     if words[0].endswith(".py") and " " not in words[0]:
         return f"name the interpreter too: envgen run -- python {shlex.join(words)}"
@@ -232,9 +237,12 @@ def _task_lines(profile: Profile) -> dict[str, str]:
 def profile_and_command(first: str, rest: list[str]) -> tuple[str, list[str]]:
     """In a project, the first word starts the command unless it names a profile."""
     from envgen.profile.finding import names_profile, nearest_project, project_here
+    from envgen.registry.address import image_in
 
     if not first:
         return project_here(), rest
+    if not starts_the_command(first, rest) and image_in(first):
+        return first, rest
     if names_profile(first) or (nearest_project() is None and not starts_the_command(first, rest)):
         return first, rest  # which may be a misspelt one
     return project_here(), [first, *rest]

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from envgen.cli.image_names import open_profile_or_image
 from envgen.cli.options import (
     Base,
     DeviceId,
@@ -18,7 +19,6 @@ from envgen.cli.options import (
     Route,
     Sets,
     Trust,
-    open_profile,
 )
 from envgen.cli.reports import print_report
 
@@ -56,13 +56,14 @@ def verify(
 ) -> None:
     """Run a profile's checks, and compare an --image or a --python with the profile.
 
+    With REGISTRY/NAME:TAG for PROFILE, they are the checks that came with that image.
     Exits 1 if anything fails, and 3 if the image is missing or stale, or if no check can run.
     """
     from envgen.api.verify import verify_profile
     from envgen.host.devices import DeviceChoice
 
     report, errors = verify_profile(
-        open_profile(profile, route, sets, base, platform, trust),
+        open_profile_or_image(profile, route, sets, base, platform, trust),
         image=image,
         python=python,
         ops=op or (),

@@ -14,6 +14,7 @@ from envgen.profile.keys import PATH_KEYS
 from envgen.profile.listed_files import add_listed_files
 from envgen.profile.merge import Tree
 from envgen.profile.pip_rules import check_formats
+from envgen.profile.registry import clean_registry
 from envgen.profile.requirement import pip_name
 from envgen.profile.requirements_file import anchor_pip
 from envgen.profile.running import anchor_mount, clean_port
@@ -46,6 +47,8 @@ def normalise(keys: Tree, directory: Path) -> Tree:
         keys["mounts"] = [anchor_mount(mount, directory) for mount in keys["mounts"]]
     if "ports" in keys:
         keys["ports"] = list(dict.fromkeys(map(clean_port, keys["ports"])))
+    if keys.get("registry"):
+        keys["registry"] = clean_registry(keys["registry"])
     if "copy" in keys:
         keys["copy"] = [with_clean_url(copy) for copy in keys["copy"]]
     if "models" in keys:

@@ -41,6 +41,8 @@ def grant_trust(profile: Profile, store: Store) -> None:
         # One that is being inferred has no file yet, and so no commands to allow on the host.
         for on_host in (False, True) if os.path.exists(profile.path) else (False,):
             store.remember(TRUSTED, _trust_key(profile, on_host=on_host), True)
+        if profile.registry:
+            store.remember(TRUSTED, _registry_trust_key(profile), True)
         for model in profile.models:
             grant_model_trust(profile, model.repo, store)
 
@@ -64,11 +66,21 @@ def require_model_trust(profile: Profile, repo: str, store: Store) -> None:
         raise UntrustedError(profile, [f"download the private model {repo} with your token"])
 
 
+def require_registry_trust(profile: Profile, store: Store) -> None:
+    """For the profile's `registry`, which would be sent the user's images, and give images that are then run."""
+    if profile.may_be_anyones and not store.recall(TRUSTED, _registry_trust_key(profile)):
+        error = UntrustedError(profile, [_use_of_registry(profile)])
+        error.fix = f"{error.fix}; or choose the registry yourself, with --registry or ENVGEN_REGISTRY"
+        raise error
+
+
 def permissions_needed(profile: Profile, *, on_host: bool = False) -> list[str]:
     """Nothing if it can do without --trust, and otherwise everything that --trust would allow."""
     needed = _uses_of_this_machine(profile)
     if (needed or on_host) and any(check.command or check.script for check in profile.checks):
         needed.append("run its own commands outside a container, under `verify --python`")
+    if needed and profile.registry:
+        needed.append(_use_of_registry(profile))
     return needed
 
 
@@ -97,6 +109,10 @@ def _use_of_mount(mount: ProfileMount) -> str:
     return f"mount {mount.host}{link}{writing}"
 
 
+def _use_of_registry(profile: Profile) -> str:
+    return f"pull from and push to the registry {profile.registry}"
+
+
 def _trust_key(profile: Profile, *, on_host: bool) -> str:
     """What --trust is remembered under: the profile's files, and what they ask for.
 
@@ -111,6 +127,10 @@ def _trust_key(profile: Profile, *, on_host: bool) -> str:
 
 def _model_trust_key(profile: Profile, repo: str) -> str:
     return value_hash(_trust_key(profile, on_host=False), repo.lower())
+
+
+def _registry_trust_key(profile: Profile) -> str:
+    return value_hash(_trust_key(profile, on_host=False), "registry", profile.registry)
 
 
 def _has_variables(requirements: str) -> bool:

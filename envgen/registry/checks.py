@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from envgen import progress
 from envgen.errors import InputError
 from envgen.files.archives import TarEntry, plain_mode, reading, tar_bytes, tar_entries
 from envgen.files.hashing import value_hash
@@ -21,14 +20,14 @@ from envgen.local.files import LocalFiles, say_left_out
 from envgen.profile.export import dump_yaml, settings_of
 from envgen.profile.keys import PATH_KEYS, Profile
 from envgen.profile.load import load_profile
-from envgen.registry.referrers import CHECKS_TYPE, LARGEST_ATTACHMENT, Attachment
+from envgen.registry.referrers import CHECKS_TYPE, Attachment
 from envgen.text.urls import file_name
 from envgen.verify.report import CheckResult
 from envgen.verify.verdict import check_files
 
 _KEYS_FOR_CHECKING = ("format", "platform", "devices", "mounts")
 _DEPTH = 3  # of a check's file in the tar: NUMBER/KEY/NAME
-_NO_FILES = "its files were not published with the image, which `envgen push --tag` does"
+_NO_FILES = "its files did not come with the image; `envgen push --tag` or --with-checks publishes them, up to 90 MB"
 
 Record = dict[str, Any]
 
@@ -51,10 +50,6 @@ def checks_attachment(profile: Profile, files: LocalFiles) -> Attachment | None:
     if not places:
         return None
     say_left_out(places.values())
-    selected = [selection.origin / item.name for selection in places.values() for item in selection.items]
-    if sum(path.lstat().st_size + 2 * tarfile.BLOCKSIZE for path in selected) > LARGEST_ATTACHMENT * 0.9:
-        progress.warn("the files of the checks are too large to attach, so a pull by name will skip those checks")
-        return None
     content = tar_bytes(entry for place, selection in places.items() for entry in selection.entries(place))
     return Attachment(CHECKS_TYPE, "checks.tar", content, value_hash(blob_of(content).digest))
 

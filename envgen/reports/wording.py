@@ -37,7 +37,7 @@ def check_title(name: str, device: str) -> str:
 def tally(report: Report) -> str:
     """The profile's checks by outcome, and then how the contents compared."""
     outcomes = [check.outcome for check in report.own_checks]
-    words = ["nothing was verified"] if report.state == "unverified" else []
+    words = ["nothing was verified"] if report.state == "unverified" and "passed" not in outcomes else []
     words += [f"{outcomes.count(outcome)} {outcome}" for outcome in OUTCOMES if outcome in outcomes]
     for row in report.checks:
         if row.kind == "contents":

@@ -51,6 +51,15 @@ class ImageDigest(Struct, frozen=True):
     """The config that the manifest names, byte for byte. None if the image was pulled."""
 
 
+class PulledImage(Struct, frozen=True):
+    """An image that was pulled by name."""
+
+    image: str
+    digest: str | None
+    files: str | None
+    """The blob with the files of its checks, if any came."""
+
+
 class IndexCopy(Struct, frozen=True):
     """The latest download of a package index."""
 
@@ -165,6 +174,10 @@ def _while_recent(index: IndexCopy) -> Keeping:
     return Keeping.UNTIL_PRUNE_ALL if time.time() - index.fetched < _INDEX_LIFE else Keeping.UNTIL_PRUNE
 
 
+def _its_image_and_files(key: str, pulled: PulledImage) -> list[str]:
+    return [pulled.image, pulled.files] if pulled.files else [pulled.image]
+
+
 LAYERS = _declared(RecordKind("layers", list[Layer], _its_layers))
 """What was made from some inputs, by their hash."""
 
@@ -199,6 +212,9 @@ CHECKED = _declared(RecordKind("checked", object, _the_image_of_its_key))
 
 DIGESTS = _declared(RecordKind("digests", ImageDigest, _the_image_of_its_key))
 """The digest of an image in the engine."""
+
+PULLED = _declared(RecordKind("pulled", PulledImage, _its_image_and_files, lambda pulled: Keeping.UNTIL_PRUNE_ALL))
+"""What a pull by name gave, by the hash of that name."""
 
 COPIED = _declared(RecordKind("copied", dict[str, str], _the_image_of_its_key))
 """A hash of each local file that went into an image, to say later which has changed."""
