@@ -27,7 +27,7 @@ from envgen.registry.connection import Connection
 from envgen.registry.matching import Matcher, with_local_pins
 from envgen.registry.named import Attached, NamedPuller
 from envgen.registry.pulled import PulledName
-from envgen.resolve.current import lock_state
+from envgen.resolve.current import StaleLockError, lock_state
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
 from envgen.verify.report import Report, make_report
@@ -160,9 +160,9 @@ def _unmet(checked: CarriedVerdict, wanted: Reference, *, is_signed_without_file
 
 def _known_entry(profile: Profile, store: Store, locked: bool) -> Entry | None:
     """The current entry, which may be incomplete. None if the profile has never been locked."""
-    entry = lock_state(profile, store).entry
+    entry, reason = lock_state(profile, store)
     if entry is None and own_entry(profile):
-        raise InputError("the lock does not match the profile", where=lock_path(profile), fix="run `envgen lock`")
+        raise StaleLockError(profile, reason)
     if not locked:
         return entry
     if entry and entry.unresolved:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from envgen.cli.options import open_profile
@@ -23,12 +22,3 @@ def open_profile_or_image(
     image = ImageName(str(reference), platform=platform, trust=trust)
     image.refuse({"--route": route, "--set": sets, "--base": base})
     return image
-
-
-def expand_profiles_among(names: Iterable[str]) -> list[str]:
-    """As `expand_profiles`, but the name of an image is no pattern, whatever brackets its host has."""
-    from envgen.profile.patterns import expand_profiles
-    from envgen.registry.address import image_in
-
-    expanded = [[name] if image_in(name) else expand_profiles([name]) for name in names]
-    return list(dict.fromkeys(name for some in expanded for name in some))

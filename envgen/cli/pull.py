@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from envgen.cli.image_names import expand_profiles_among
 from envgen.cli.options import (
     Base,
     DeviceId,
@@ -75,12 +74,13 @@ def pull(
     from envgen.data.devices import known_devices
     from envgen.host.devices import DeviceChoice
     from envgen.profile.finding import NoProfileError
+    from envgen.profile.patterns import expand_profiles
     from envgen.registry.address import ImageName, image_in, named_registry
     from envgen.registry.claims import TagClaims
 
     required, claims = known_devices(require or ()), TagClaims()
     devices, verify = DeviceChoice(device_id, no_devices), not no_verify
-    names = expand_profiles_among(profiles or [_project_here()])
+    names = expand_profiles(profiles or [_project_here()])
     if len(names) > 1:
         _refuse_for_several(len(names), {"--digest": digest, "--tag": tag})
     has_profiles = not all(map(image_in, names))  # if so, the options for a profile are meant for those

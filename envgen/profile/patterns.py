@@ -15,6 +15,8 @@ from envgen.profile.finding import PROJECT_PROFILE, SUFFIXES, builtin_names
 from envgen.profile.load import files_extended
 from envgen.text.sorting import natural_key
 
+_IMAGE_ON_IPV6 = re.compile(r"\s*(docker://)?\[[0-9A-Fa-f]*:[0-9A-Fa-f:]*\][:/]")
+
 
 def expand_profiles(names: str | Iterable[str]) -> list[str]:
     """`names` with each pattern replaced by the built-in profiles, YAML files and projects that match it.
@@ -23,7 +25,7 @@ def expand_profiles(names: str | Iterable[str]) -> list[str]:
     """
     found: list[str] = []
     for name in [names] if isinstance(names, str) else names:
-        is_pattern = re.search(r"[*?[]", name) and not os.path.exists(name)
+        is_pattern = re.search(r"[*?[]", name) and not os.path.exists(name) and not _IMAGE_ON_IPV6.match(name)
         found += _matching(name) if is_pattern else [name]
     unique = list(dict.fromkeys(found))
     return _parents_first(unique) if len(unique) > 1 else unique

@@ -124,7 +124,7 @@ class Matcher:
         if theirs != self._ours:
             progress.note(f"adopting the lock of {match.reference}")
         if theirs != self._entry:
-            save_entry(profile, store, theirs)
+            save_entry(profile, store, theirs, follows_parents=False)
         if match.published and not match.published.verified:
             progress.warn(f"{match.reference} was published as unverified")
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import envgen as api
-from envgen.cli.image_names import expand_profiles_among
+from envgen.profile.patterns import expand_profiles
 from envgen.registry.claims import TagClaims
 from tests.images import images_of, tag_of
 from tests.registry.test_publishing import remove_images
@@ -19,7 +19,7 @@ def lines_of(done):
 
 def test_patterns_stand_for_profiles_and_never_for_images():
     names = ["[::1]:5000/team/one:1", "tf-1.6-g*", "host.test/two", "tf-1.6-gpu"]
-    assert expand_profiles_among(names) == ["[::1]:5000/team/one:1", "tf-1.6-gpu", "host.test/two"]
+    assert expand_profiles(names) == ["[::1]:5000/team/one:1", "tf-1.6-gpu", "host.test/two"]
 
 
 @pytest.mark.parametrize("flag", ["--digest", "--tag"])
