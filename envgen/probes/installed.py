@@ -19,6 +19,7 @@ if MYPY:
 
 MODULE_ENDINGS = (".py", ".pyc", ".so", ".pyd")
 METADATA_ENDINGS = (".dist-info", ".egg-info")
+HOLDS_METADATA = re.compile(r".*?\.(dist-info|egg-info|egg)(?=[/\\]|$)")
 STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
 
 
@@ -67,6 +68,7 @@ class Copy:
         # type: (str, str) -> None
         self.folder = folder
         self.metadata = metadata
+        self.place = os.path.realpath(folder if folder.endswith(".egg") else metadata)
         text = self.read("METADATA") or self.read("PKG-INFO") or read_text(metadata)
         self.headers = re.split(r"\r?\n\r?\n", text)[0]
         self.name = re.sub(r"[-_.]+", "-", self.header("Name")).lower()
@@ -233,9 +235,37 @@ def copies_in_use(copies):
     return [copy for copy in together if not copy.is_overwritten()] or together
 
 
-def describe(copy):
-    # type: (Copy) -> dict[str, Any]
+def metadata_in(folder, files):
+    # type: (str, list[str]) -> set[str]
+    """The real paths of the .dist-info, .egg-info and eggs that hold any of `files`, which are relative to `folder`."""
+    matches = [HOLDS_METADATA.match(file) for file in files if "-info" in file or ".egg" in file]
+    places = {match.group(0) for match in matches if match}
+    return {os.path.realpath(os.path.join(folder, place)) for place in places}
+
+
+def carried_metadata(copies):
+    # type: (list[Copy]) -> set[str]
+    """The metadata that one distribution has installed for another, which it holds a copy of."""
+    found = set()  # type: set[str]
+    for copy in copies:
+        found |= metadata_in(copy.folder, [row[0] for row in copy.files]) - {copy.place}
+    return found
+
+
+def is_bundled(copy, carried):
+    # type: (Copy, set[str]) -> bool
+    """Whether it came inside Python itself, as wsgiref does in 2.7, or inside another distribution."""
+    in_python = copy.folder in (STANDARD_LIBRARY, os.path.join(STANDARD_LIBRARY, "lib-dynload"))
+    # setuptools puts its _vendor on the path once it is imported, which a .pth file may do.
+    return in_python or os.path.basename(copy.folder) == "_vendor" or copy.place in carried
+
+
+def describe(copy, carried, conda):
+    # type: (Copy, set[str], dict[str, str]) -> dict[str, Any]
+    """`conda` has the package that installed each piece of metadata."""
     return {
+        "is_bundled": is_bundled(copy, carried),
+        "conda_package": conda.get(copy.place),
         "version": copy.version,
         "metadata": copy.metadata,
         "requires": copy.requirements(),
@@ -281,6 +311,7 @@ def conda_record(prefix, record, folders):
         "has_modules": bool(modules),
         "importable": on_path and any(os.path.exists(os.path.join(prefix, file)) for file in modules),
         "metadata": sorted(top for top in tops if top.endswith(METADATA_ENDINGS)),
+        "metadata_places": sorted(metadata_in(prefix, files)),
     }
 
 
@@ -320,11 +351,19 @@ def main(mark, other_prefixes):
     base = getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix))
     own_prefixes = [sys.prefix, base]
     prefixes = [os.path.realpath(prefix) for prefix in own_prefixes + other_prefixes]
+    records = conda_records(sorted(set(prefixes), key=prefixes.index))
+    owners = {place: name for name, record in records.items() for place in record.pop("metadata_places")}
+    installed = all_copies()
+    carried = carried_metadata([copy for copies in installed.values() for copy in copies])
     found = {
         "executable": sys.executable,
+        "prefix": prefixes[0],
         "markers": marker_values(),
-        "distributions": {name: list(map(describe, copies_in_use(copies))) for name, copies in all_copies().items()},
-        "conda": conda_records(sorted(set(prefixes), key=prefixes.index)),
+        "distributions": {
+            name: [describe(copy, carried, owners) for copy in copies_in_use(copies)]
+            for name, copies in installed.items()
+        },
+        "conda": records,
     }
     # Python 2's paths are bytes, which need not be UTF-8.
     options = {} if sys.version_info[0] > 2 else {"encoding": "latin-1"}  # type: dict[str, Any]

@@ -222,8 +222,11 @@ def test_t17_locked_holds_an_interpreter_to_the_lock(environment, tmp_path):
         shutil.copy(Path(__file__).parents[1] / "small" / name, tmp_path)
     command = ("verify", tmp_path / "small.yaml", "--python", environment, "--locked")
     report = report_of(*command, code=1)
-    assert differences(report).keys() == {"Python", "python", "six", "pip", "setuptools", "wheel"}
-    assert "openssl" in contents(report)["metrics"]["not_compared"]
+    wanted = {one["name"] for one in contents(report)["metrics"]["differences"] if one["how"] != "extra"}
+    assert wanted == {"Python", "python", "six"}
+    assert {"openssl", "pip"} <= set(contents(report)["metrics"]["not_compared"])
+    assert {"numpy", "zipped", "editable", "pytables", "hdf5"} <= differences(report).keys()
+    assert differences(report).keys().isdisjoint({"tables", "deleted", "pandas", "cudnn"})
     write(tmp_path / "small.yaml", "platform: linux/amd64\npython: 3.7.5\npip: [six==1.15.0]")
     assert "does not match the profile" in envgen(*command, code=2).stderr
 

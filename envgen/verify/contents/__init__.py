@@ -9,6 +9,7 @@ from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.verify.contents.apt import compare_apt
 from envgen.verify.contents.conda import compare_conda, compare_python
+from envgen.verify.contents.extras import ReadReference, find_extras
 from envgen.verify.contents.inventory import UnreadableError, take_inventory
 from envgen.verify.contents.locked import compare_lock
 from envgen.verify.contents.pip import compare_pip, provided_names
@@ -16,6 +17,12 @@ from envgen.verify.report import CONTENTS, CheckResult
 from envgen.verify.target import Target
 
 _FIX = "install what is wanted, or change the profile; --checks-only runs the checks alone"
+_FIX_EXTRAS = "install what is wanted and remove what is extra, or change the profile; only --locked counts extras"
+_FIX_STEPS = ". If the profile's own steps install one, build or pull its image, which shows that"
+# Why some packages were not compared, each with their number.
+_LIBRARIES = "{} libraries of conda's Python, which this is not"
+_TOOLS = "{} of pip's own"
+_UNLOCKED = "{} of the profile's base or steps, which no lock lists"
 
 
 def states_contents(profile: Profile, *, is_image: bool) -> bool:
@@ -24,9 +31,13 @@ def states_contents(profile: Profile, *, is_image: bool) -> bool:
     return any(stated) or (is_image and bool(profile.apt))
 
 
-def contents_row(profile: Profile, target: Target, lock: Entry | None, *, is_image: bool) -> CheckResult:
+def contents_row(
+    profile: Profile, target: Target, lock: Entry | None, *, is_image: bool, read_reference: ReadReference | None = None
+) -> CheckResult:
     """Compare the target with the profile, and with `lock` if that is given. Debian packages count in images only."""
     start = time.monotonic()
+    left_out: dict[str, list[str]] = {}
+    fix = _FIX
     with progress.task("compare the contents with the profile"):
         try:
             inventory = take_inventory(target, is_image=is_image)
@@ -37,18 +48,21 @@ def contents_row(profile: Profile, target: Target, lock: Entry | None, *, is_ima
         compared += compare_conda(profile, inventory)
         if is_image:
             compared += compare_apt(profile, inventory)
-        left_out: list[str] = []
         if lock:
-            with_lock, left_out = compare_lock(profile, lock, inventory, is_image=is_image)
-            compared += with_lock
+            locked = compare_lock(profile, lock, inventory, is_image=is_image)
+            extras = find_extras(profile, lock, inventory, read_reference, is_image=is_image)
+            compared += [*locked.compared, *extras.found]
+            left_out = {_LIBRARIES: locked.libraries, _TOOLS: locked.tools, _UNLOCKED: extras.unlocked}
+            if extras.found:
+                fix = _FIX_EXTRAS + (_FIX_STEPS if is_image and not extras.is_certain else "")
     compared = list(dict.fromkeys(compared))
     differences = [one for one in compared if not one.matches]
     if differences:
-        reason = ";\n  ".join(one.describe() for one in differences) + f"\n  fix: {_FIX}"
+        reason = ";\n  ".join(one.describe() for one in differences) + f"\n  fix: {fix}"
     else:
         reason = "as the profile and its lock state" if lock else "as the profile states"
-        if left_out:
-            reason += f"; not compared: {len(left_out)} libraries of conda's Python, which this is not"
+        if notes := [note.format(len(names)) for note, names in left_out.items() if names]:
+            reason += f"; not compared: {'; '.join(notes)}"
     return CheckResult(
         name=CONTENTS,
         kind="contents",
@@ -58,7 +72,7 @@ def contents_row(profile: Profile, target: Target, lock: Entry | None, *, is_ima
         metrics={
             "locked": lock is not None,
             "compared": len(compared),
-            "not_compared": left_out,
+            "not_compared": [name for names in left_out.values() for name in names],
             "differences": [one.facts() for one in differences],
         },
     )

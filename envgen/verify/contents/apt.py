@@ -20,6 +20,7 @@ def compare_apt(profile: Profile, inventory: Inventory) -> Iterator[Comparison]:
         real = inventory.debian.get(name)
         versions = [real.version] if real else _provided_versions(name, inventory)
         yield Comparison(
+            kind="apt",
             name=name,
             wanted=spec,
             found=" and ".join(version or "only provided by another package" for version in versions) or None,

@@ -59,7 +59,9 @@ def _compare(name: str, text: str, wanted: str, copies: list[Found], where: str,
     if found and _names_a_build(spec):
         found += f" (build {copies[0].record.build})" if copies[0].record else " (not a conda build)"
     matches = bool(copies) and all(_allows(spec, conda_name(text), copy) for copy in copies)
-    return Comparison(name=name, wanted=wanted, found=found, matches=matches, where=where, absence=absence)
+    return Comparison(
+        kind="conda", name=name, wanted=wanted, found=found, matches=matches, where=where, absence=absence
+    )
 
 
 def _names_a_build(spec: rattler.MatchSpec) -> bool:

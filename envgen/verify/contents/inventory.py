@@ -31,7 +31,8 @@ for file in /var/lib/dpkg/status /var/lib/dpkg/status.d/*; do
     while IFS= read -r line || [ -n "$line" ]; do
         case $line in
             Package:*) printf '\\n%s\\n' "$line" ;;
-            Status:* | Version:* | Architecture:* | Provides:* | Depends:*) printf '%s\\n' "$line" ;;
+            Status:* | Version:* | Architecture:* | Priority:* | Essential:*) printf '%s\\n' "$line" ;;
+            Provides:* | Depends:* | Pre-Depends:*) printf '%s\\n' "$line" ;;
         esac
     done < "$file" || exit
 done
@@ -54,6 +55,10 @@ class Distribution(Struct, frozen=True):
     requires: tuple[str, ...]
     shadow: str
     """A file with no metadata that Python imports in its place, if there is one."""
+    is_bundled: bool = False
+    """Whether it came inside Python itself, or inside another distribution."""
+    conda_package: str | None = None
+    """The conda package whose files include its metadata."""
 
 
 class CondaRecord(Struct, frozen=True, kw_only=True):
@@ -82,17 +87,24 @@ class DebianPackage(Struct, frozen=True):
     version: str
     provides: str
     depends: str
+    pre_depends: str = ""
+    is_required: bool = False
+    """Whether Debian puts it on every system."""
 
 
 class Inventory(Struct, frozen=True, kw_only=True):
     executable: str | None = None
     """The interpreter; None in an image that has none."""
+    prefix: str | None = None
+    """The directory of its environment."""
     markers: dict[str, str] = {}
     """What the marker of a pip requirement sees in that interpreter."""
     distributions: dict[str, tuple[Distribution, ...]] = {}
     """The copy that Python would import; several only where nothing tells them apart."""
     conda: dict[str, CondaRecord] = {}
     debian: dict[str, DebianPackage] = {}
+    foreign_debian: dict[str, DebianPackage] = {}
+    """Those for another architecture than the system's, as NAME:ARCHITECTURE."""
 
     @property
     def python(self) -> str | None:
@@ -107,7 +119,8 @@ def take_inventory(target: Target, *, is_image: bool) -> Inventory:
     records = _output(target.start(["/bin/sh", "-c", _LIST_CONDA], None, {})).splitlines()
     prefixes = list(dict.fromkeys(path.rpartition("/conda-meta/")[0] for path in records))
     found = _ask_python(target, prefixes) or Inventory(conda=_records_by_file_name(records))
-    return msgspec.structs.replace(found, debian=_debian_packages(_output(debian)))
+    native, foreign = _debian_packages(_output(debian))
+    return msgspec.structs.replace(found, debian=native, foreign_debian=foreign)
 
 
 def _ask_python(target: Target, prefixes: list[str]) -> Inventory | None:
@@ -152,17 +165,28 @@ def _records_by_file_name(paths: list[str]) -> dict[str, CondaRecord]:
     return records
 
 
-def _debian_packages(status: str) -> dict[str, DebianPackage]:
-    """The packages that are fully installed for the system's own architecture, which is dpkg's."""
+def _debian_packages(status: str) -> tuple[dict[str, DebianPackage], dict[str, DebianPackage]]:
+    """The packages that are fully installed: for the system's own architecture, which is dpkg's, and for others."""
     from debian.deb822 import Deb822
 
     paragraphs = list(Deb822.iter_paragraphs(status.splitlines(), use_apt_pkg=False))
-    native = next((one.get("Architecture") for one in paragraphs if one.get("Package") == "dpkg"), None)
-    packages = {}
+    own_architecture = next((one.get("Architecture") for one in paragraphs if one.get("Package") == "dpkg"), None)
+    native, foreign = {}, {}
     for one in paragraphs:
         configured = one.get("Status", "installed").rpartition(" ")[2] in _CONFIGURED
-        foreign = native is not None and one.get("Architecture", "all") not in ("all", native)
-        if configured and not foreign and "Package" in one and "Version" in one:
-            name = one["Package"]
-            packages[name] = DebianPackage(name, one["Version"], one.get("Provides", ""), one.get("Depends", ""))
-    return packages
+        if not configured or "Package" not in one or "Version" not in one:
+            continue
+        package = DebianPackage(
+            name=one["Package"],
+            version=one["Version"],
+            provides=one.get("Provides", ""),
+            depends=one.get("Depends", ""),
+            pre_depends=one.get("Pre-Depends", ""),
+            is_required=one.get("Priority") == "required" or one.get("Essential") == "yes",
+        )
+        architecture = one.get("Architecture", "all")
+        if own_architecture is None or architecture in ("all", own_architecture):
+            native[package.name] = package
+        else:
+            foreign[f"{package.name}:{architecture}"] = package
+    return native, foreign

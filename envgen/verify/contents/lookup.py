@@ -48,7 +48,7 @@ def find_distribution(name: str, inventory: Inventory) -> list[Found]:
         return [Found(one.version, _owner(one, inventory), one.requires, one.shadow) for one in copies]
     # Some conda packages install modules and no metadata.
     records = [one for one in inventory.conda.values() if one.importable and not one.metadata]
-    return [Found(one.version, one) for one in records if name in _distribution_names(one.name, one)][:1]
+    return [Found(one.version, one) for one in records if name in distribution_names(one.name, one)][:1]
 
 
 def find_conda_package(name: str, inventory: Inventory) -> list[Found]:
@@ -56,7 +56,7 @@ def find_conda_package(name: str, inventory: Inventory) -> list[Found]:
     record = inventory.conda.get(name)
     if record and record.has_files and not record.has_modules and not record.metadata:
         return [Found(record.version, record)]
-    for distribution in _distribution_names(name, record):
+    for distribution in distribution_names(name, record):
         if copies := find_distribution(distribution, inventory):
             return [_as_conda_names_it(copy, record) for copy in copies]
     if not record:
@@ -88,7 +88,7 @@ def _owner(distribution: Distribution, inventory: Inventory) -> CondaRecord | No
     return next((record for record in inventory.conda.values() if record.installed(distribution)), None)
 
 
-def _distribution_names(name: str, record: CondaRecord | None) -> list[str]:
+def distribution_names(name: str, record: CondaRecord | None) -> list[str]:
     """What pip may call the conda package `name`, likeliest first."""
     usual = []
     if name not in _names().unrelated_on_pypi:

@@ -96,6 +96,7 @@ def _compare(requirement: Requirement, where: str, inventory: Inventory, reason:
     name = pip_name(requirement.name)
     copies = find_distribution(name, inventory)
     return Comparison(
+        kind="pip",
         name=name,
         wanted=f"{name}{requirement.specifier}{reason}",
         found=listed(copies),
@@ -135,6 +136,11 @@ def _compare_extras(
                     needed.specifier = SpecifierSet()  # a source build stands in for any version
                 yield _compare(needed, where, inventory, f" for {name}[{extra}]")
                 yield from _compare_extras(needed, where, inventory, provided, seen)
+
+
+def needed_by(name: str, inventory: Inventory) -> list[str]:
+    """The names of what the installed copy of a distribution needs, without any extra."""
+    return [pip_name(one.name) for one in _requirements_of(name, inventory) if _applies(one, "", inventory)]
 
 
 def _requirements_of(name: str, inventory: Inventory) -> Iterator[Requirement]:
