@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from envgen.data.devices import known_devices
-from envgen.errors import MachineError
+from envgen.errors import EnvgenError, MachineError
 
 FORMAT = 1
 
@@ -18,6 +18,8 @@ Outcome = Literal["passed", "failed", "skipped", "not implemented"]
 State = Literal["verified", "unverified", "failed"]
 CONTENTS = "contents"
 """The name of the row that compares an install with its profile."""
+BASELINE = "baseline"
+"""The name of the row that compares the checks with an earlier report."""
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
@@ -32,8 +34,8 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     metrics: dict[str, Any] = {}
     output: str = ""
     """The end of what a failed check printed."""
-    kind: Literal["check", "contents"] = "check"
-    """One of the profile's checks, or the comparison of an install with the profile."""
+    kind: Literal["check", "contents", "baseline"] = "check"
+    """One of the profile's checks; the comparison of an install with the profile; or that with an earlier report."""
     missing_libraries: tuple[str, ...] = ()
     """The shared libraries for want of which it failed."""
     missing_apt: tuple[str, ...] = ()
@@ -94,7 +96,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
     @property
     def own_checks(self) -> tuple[CheckResult, ...]:
-        """The rows of the profile's checks: all but `contents`."""
+        """The rows of the profile's checks: all but `contents` and `baseline`."""
         return tuple(check for check in self.checks if check.kind == "check")
 
     def count(self, status: Status) -> int:
@@ -127,6 +129,14 @@ class Report(Struct, frozen=True, kw_only=True):
             return None
         why = self.own_checks[0].reason
         return MachineError(f"nothing was checked, since no check of {self.profile} can run: {why}")
+
+
+class Verification(NamedTuple):
+    """The result of `verify`. It has succeeded if the report is `ok` and there are no errors."""
+
+    report: Report
+    errors: list[EnvgenError]
+    """Of checks that had to run and did not, and of a report file that could not be written."""
 
 
 def make_report(profile: str, image: str | None, checks: Iterable[CheckResult], devices: Iterable[str] = ()) -> Report:
