@@ -6,9 +6,10 @@ The engine is imported only for an image.
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -24,31 +25,28 @@ from envgen.local.outputs import refuse_inputs
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.profile.trust import require_trust
-from envgen.registry.address import ImageName, or_image_name
 from envgen.reports.files import ReportFiles
 from envgen.resolve.current import require_locked_entry
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
+from envgen.verify.baseline import with_baseline
+from envgen.verify.baseline.reading import Baselines, read_baselines
 from envgen.verify.chosen import with_only_ops
 from envgen.verify.devices import access_for_checks, device_access
-from envgen.verify.report import CONTENTS, Report, make_report
+from envgen.verify.report import CONTENTS, Report, Verification, make_report
 from envgen.verify.verdict import verdict, with_copied_files
 
 if TYPE_CHECKING:
     from envgen.engine.client import Engine
+    from envgen.verify.contents.extras import ReadReference
     from envgen.verify.target import Target
 
-
-class Verification(NamedTuple):
-    """The result of `verify`. It has succeeded if the report is `ok` and there are no errors."""
-
-    report: Report
-    errors: list[EnvgenError]
-    """Of checks that had to run and did not, and of a report file that could not be written."""
+BaselineLike = StrPath | Report | Baselines
+"""The file that `--json` printed, or an earlier `Report` itself."""
 
 
 def verify_profile(
-    profile: ProfileLike | ImageName,
+    profile: ProfileLike,
     *,
     image: str | None = None,
     python: StrPath | None = None,
@@ -57,6 +55,7 @@ def verify_profile(
     checks_only: bool = False,
     offline: bool = False,
     devices: DeviceChoice = ALL_DEVICES,
+    baseline: BaselineLike | None = None,
     require: Names = (),
     junit: StrPath | None = None,
     html: StrPath | None = None,
@@ -65,45 +64,37 @@ def verify_profile(
 
     The files are written on an error too. Otherwise CI would publish the report of an earlier run, or none.
     """
-    if image is not None and python is not None:
-        raise InputError("--image and --python are two different things to check", fix="give one of them")
+    refuse_two_targets(image, python)
     require = known_devices(listed(require))
-    files = _report_files(junit, html)
-    given = or_image_name(profile)
-    loaded = given if isinstance(given, ImageName) else as_profile(given)
-    for path in filter(None, (files.junit, files.html)):
-        refuse_inputs(path, [loaded] if isinstance(loaded, Profile) else [], [os.fspath(python)] if python else [])
+    files = report_files(junit, html)
+    loaded = as_profile(profile)
+    for path in files.paths:
+        refuse_inputs(path, [loaded], other_inputs(python, baseline))
     try:
-        if isinstance(loaded, ImageName):
-            from envgen.api.by_name import verify_by_name
-
-            loaded.refuse({"--image": image, "--python": python})
-            report = verify_by_name(
-                loaded.reference,
-                platform=loaded.platform,
-                trust=loaded.trust,
+        if python is None:
+            report = verify_image(
+                loaded,
+                image,
                 ops=ops,
+                locked=locked,
+                checks_only=checks_only,
                 offline=offline,
                 devices=devices,
+                baseline=baseline,
             )
-        elif python is None:
-            report = verify_image(
-                loaded, image, ops=ops, locked=locked, checks_only=checks_only, offline=offline, devices=devices
-            )
-        elif offline:
-            cause = "envgen cannot take the network away from an interpreter on this machine"
-            fix = "drop --offline: with --python, envgen itself fetches nothing"
-            raise InputError(cause, where="--offline", fix=fix)
         else:
-            report = verify_python(loaded, python, ops=ops, locked=locked, checks_only=checks_only, devices=devices)
+            _refuse_offline_python(offline)
+            report = verify_python(
+                loaded, python, ops=ops, locked=locked, checks_only=checks_only, devices=devices, baseline=baseline
+            )
     except EnvgenError as error:
-        files.write(make_report(loaded.name, None, ()), [error])
+        files.write([without_verdict(loaded.name, error)])
         raise
     errors: list[EnvgenError] = [*report.unmet(require)]
     if not errors and (unchecked := report.nothing_checked()):
         errors.append(unchecked)
     try:
-        files.write(report, errors)
+        files.write([Verification(report, errors)])
     except OSError as error:  # the verdict must not be lost with the file
         errors.append(from_os_error(error))
     return Verification(report, errors)
@@ -119,11 +110,12 @@ def verify_image(
     offline: bool = False,
     reuse: bool = False,
     devices: DeviceChoice = ALL_DEVICES,
+    baseline: BaselineLike | None = None,
 ) -> Report:
     """`envgen verify`: run the checks in the profile's image; or in anyone's, which is also held to the profile.
 
     With `reuse`, an earlier verdict on the profile's own image will do while it holds, as it does for `build`.
-    `ops` are operators to check instead, which leaves that verdict as it is.
+    `ops` are operators to check instead, which leaves that verdict as it is. So does a `baseline`.
     """
     from envgen.engine.client import Engine
     from envgen.inventory.lookup import find_image
@@ -131,6 +123,7 @@ def verify_image(
     store, engine = Store(), Engine()
     loaded = trusted_profile(profile, store)
     checked = with_only_ops(loaded, listed(ops))
+    held_to_baseline = _baseline_step(checked, baseline, has_ops=bool(ops))
 
     def own_image() -> Report:
         engine.remove_abandoned_containers()
@@ -139,6 +132,7 @@ def verify_image(
         return replace(report, tag=found.tag, digest=known_digest(found.id, store))
 
     def given_image(reference: str) -> Report:
+        from envgen.api.reference_image import read_reference
         from envgen.verify.container import container_target
 
         _refuse_empty(reference, "--image")
@@ -146,11 +140,12 @@ def verify_image(
         identity = _image_id(reference, engine, offline=offline)
         # What cards a stranger's build can use is not known.
         access = device_access(loaded, devices, engine) if checks_only else access_for_checks(loaded, devices, engine)
+        read = partial(read_reference, loaded, lock, identity, store, engine) if lock else None
         with container_target(checked, identity, access, engine, network=not offline) as target:
-            report = _report(checked, target, identity, lock, store, checks_only=checks_only)
+            report = _report(checked, target, identity, lock, store, checks_only=checks_only, read_reference=read)
         return replace(report, tag=reference, digest=known_digest(identity, store))
 
-    return supervise(own_image if image is None else partial(given_image, image), store, engine)
+    return held_to_baseline(supervise(own_image if image is None else partial(given_image, image), store, engine))
 
 
 def verify_python(
@@ -161,6 +156,7 @@ def verify_python(
     locked: bool = False,
     checks_only: bool = False,
     devices: DeviceChoice = ALL_DEVICES,
+    baseline: BaselineLike | None = None,
 ) -> Report:
     """`envgen verify --python`: hold an interpreter on this machine to the profile, and run the checks with it."""
     from envgen.verify.host import host_target
@@ -168,6 +164,7 @@ def verify_python(
     store = Store()
     loaded = trusted_profile(profile, store)
     checked = with_only_ops(loaded, listed(ops))
+    held_to_baseline = _baseline_step(checked, baseline, has_ops=bool(ops))
 
     def work() -> Report:
         _refuse_empty(os.fspath(python), "--python")
@@ -177,16 +174,56 @@ def verify_python(
         with host_target(os.fspath(python), access) as target:
             return _report(checked, target, None, lock, store, checks_only=checks_only)
 
-    return supervise(work, store)
+    return held_to_baseline(supervise(work, store))
 
 
 def write_reports(report: Report, *, junit: StrPath | None = None, html: StrPath | None = None) -> None:
     """`--junit` and `--html`."""
-    _report_files(junit, html).write(report)
+    report_files(junit, html).write([Verification(report, [])])
 
 
-def _report_files(junit: StrPath | None, html: StrPath | None) -> ReportFiles:
+def report_files(junit: StrPath | None, html: StrPath | None) -> ReportFiles:
     return ReportFiles(Path(junit) if junit else None, Path(html) if html else None)
+
+
+def without_verdict(profile: str, error: EnvgenError) -> Verification:
+    """What the report files say of a profile that an error stopped."""
+    return Verification(make_report(profile, None, ()), [error])
+
+
+def other_inputs(python: StrPath | None, baseline: BaselineLike | None) -> list[str]:
+    """What the command reads besides its profiles, and so what a report file must not replace."""
+    return [os.fspath(path) for path in (python, baseline) if path and isinstance(path, str | os.PathLike)]
+
+
+def as_baselines(baseline: BaselineLike) -> Baselines:
+    if isinstance(baseline, Baselines):
+        return baseline
+    if isinstance(baseline, Report):
+        return Baselines((baseline,))
+    _refuse_empty(os.fspath(baseline), "--baseline")
+    return read_baselines(Path(baseline))
+
+
+def _baseline_step(checked: Profile, baseline: BaselineLike | None, *, has_ops: bool) -> Callable[[Report], Report]:
+    """What adds the row `baseline` to a report. A baseline that will not do is refused now, before any check runs."""
+    if baseline is None:
+        return lambda report: report
+    baselines = as_baselines(baseline)
+    earlier = baselines.of(checked.name)
+    return partial(with_baseline, earlier=earlier, path=baselines.path, chosen=checked.checks if has_ops else ())
+
+
+def refuse_two_targets(image: str | None, python: StrPath | None) -> None:
+    if image is not None and python is not None:
+        raise InputError("--image and --python are two different things to check", fix="give one of them")
+
+
+def _refuse_offline_python(offline: bool) -> None:
+    if offline:
+        cause = "envgen cannot take the network away from an interpreter on this machine"
+        fix = "drop --offline: with --python, envgen itself fetches nothing"
+        raise InputError(cause, where="--offline", fix=fix)
 
 
 def _refuse_empty(value: str, flag: str) -> None:
@@ -211,7 +248,14 @@ def _image_id(reference: str, engine: Engine, *, offline: bool) -> str:
 
 
 def _report(
-    profile: Profile, target: Target, image: str | None, lock: Entry | None, store: Store, *, checks_only: bool
+    profile: Profile,
+    target: Target,
+    image: str | None,
+    lock: Entry | None,
+    store: Store,
+    *,
+    checks_only: bool,
+    read_reference: ReadReference | None = None,
 ) -> Report:
     """The contents are read first, since a check may install or remove something."""
     from envgen.verify.checks import run_checks
@@ -219,7 +263,7 @@ def _report(
 
     is_image = image is not None
     compares = not checks_only and (lock is not None or states_contents(profile, is_image=is_image))
-    rows = [contents_row(profile, target, lock, is_image=is_image)] if compares else []
+    rows = [contents_row(profile, target, lock, is_image=is_image, read_reference=read_reference)] if compares else []
     with local_files(profile, store) as files:
         for row in run_checks(with_copied_files(profile, files), target) if profile.checks else ():
             rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)

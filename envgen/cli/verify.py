@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from envgen.cli.image_names import open_profile_or_image
 from envgen.cli.options import (
     Base,
     DeviceId,
     JsonFlag,
     NoDevices,
     Platform,
-    ProfileName,
+    ProfileNames,
     Require,
     Route,
     Sets,
     Trust,
+    open_profile,
 )
-from envgen.cli.reports import print_report
+from envgen.cli.reports import NO_VERDICT, print_report
+from envgen.cli.several import print_stopped
+from envgen.errors import EnvgenError
+from envgen.terminal.output import print_error
+
+if TYPE_CHECKING:
+    from envgen.api.verify_many import ProfileVerification
 
 
 def verify(
-    profile: ProfileName,
+    profiles: ProfileNames,
     route: Route = None,
     sets: Sets = None,
     base: Base = None,
@@ -40,11 +47,20 @@ def verify(
         typer.Option("--op", metavar="NAME", help="Check this operator, or `all`, instead of the profile's checks."),
     ] = None,
     locked: Annotated[
-        bool, typer.Option("--locked", help="With --image or --python: hold it to every version in the lock too.")
+        bool,
+        typer.Option("--locked", help="With --image or --python: no package may be missing, extra or not the lock's."),
     ] = False,
     checks_only: Annotated[
         bool, typer.Option("--checks-only", help="With --image or --python: do not compare what is installed.")
     ] = False,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            "--baseline",
+            metavar="REPORT",
+            help="What an earlier --json printed. Exit 1 if an error has grown since, or a check no longer runs.",
+        ),
+    ] = None,
     offline: Annotated[bool, typer.Option("--offline", help="Pull nothing, and give the checks no network.")] = False,
     require: Require = None,
     device_id: DeviceId = None,
@@ -56,23 +72,51 @@ def verify(
 ) -> None:
     """Run a profile's checks, and compare an --image or a --python with the profile.
 
-    With REGISTRY/NAME:TAG for PROFILE, they are the checks that came with that image.
     Exits 1 if anything fails, and 3 if the image is missing or stale, or if no check can run.
+    Several profiles are all checked, whichever of them fail, and share one --junit and one --html.
     """
     from envgen.api.verify import verify_profile
     from envgen.host.devices import DeviceChoice
+    from envgen.profile.patterns import expand_profiles
 
-    report, errors = verify_profile(
-        open_profile_or_image(profile, route, sets, base, platform, trust),
-        image=image,
-        python=python,
-        ops=op or (),
-        locked=locked,
-        checks_only=checks_only,
-        offline=offline,
-        devices=DeviceChoice(device_id, no_devices),
-        require=require or (),
-        junit=junit,
-        html=html,
-    )
-    raise typer.Exit(print_report(report, profile, as_json, errors))
+    names = expand_profiles(profiles)
+    load = partial(open_profile, route=route, sets=sets, base=base, platform=platform, trust=trust)
+    options: dict[str, Any] = {
+        "image": image,
+        "python": python,
+        "ops": op or (),
+        "locked": locked,
+        "checks_only": checks_only,
+        "offline": offline,
+        "devices": DeviceChoice(device_id, no_devices),
+        "baseline": baseline,
+        "require": require or (),
+        "junit": junit,
+        "html": html,
+    }
+    if len(names) > 1:
+        raise typer.Exit(_verify_several(names, {**options, "load": load}, as_json))
+    report, errors = verify_profile(load(names[0]), **options)
+    raise typer.Exit(print_report(report, names[0], as_json, errors))
+
+
+def _verify_several(names: list[str], options: dict[str, Any], as_json: bool) -> int:
+    """Print each result as it comes, and give the highest exit code."""
+    from envgen.api.verify_many import verify_profiles
+    from envgen.cli.overview import print_overview
+
+    codes = []
+
+    def print_result(one: ProfileVerification) -> None:
+        if isinstance(one.result, EnvgenError):
+            codes.append(print_stopped(one.profile, one.result, as_json, NO_VERDICT))
+        else:
+            codes.append(print_report(one.result.report, one.given_as, as_json, one.result.errors))
+
+    results, unwritten = verify_profiles(names, on_result=print_result, **options)
+    if not as_json:
+        print_overview([(one.profile, one.result) for one in results])
+    if unwritten:
+        print_error(unwritten)
+        codes.append(unwritten.exit_code)
+    return max(codes)

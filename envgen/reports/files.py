@@ -1,4 +1,4 @@
-"""Writing a verdict to the files that were asked for."""
+"""Writing verdicts to the files that were asked for."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from envgen.errors import EnvgenError, InputError
+from envgen.errors import InputError
 from envgen.files.writing import write_atomic
 
 if TYPE_CHECKING:
-    from envgen.verify.report import Report
+    from envgen.verify.report import Verification
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ReportFiles:
     html: Path | None = None
 
     def __post_init__(self) -> None:
-        for path in filter(None, (self.junit, self.html)):
+        for path in self.paths:
             if path.is_dir():
                 raise InputError("is a directory", where=path, fix="give the name of the report's file")
             parent = next(folder for folder in path.absolute().parents if folder.exists())
@@ -32,12 +32,17 @@ class ReportFiles:
         if self.junit and self.html and os.path.realpath(self.junit) == os.path.realpath(self.html):
             raise InputError("--junit and --html name the same file", where=self.html, fix="give each its own")
 
-    def write(self, report: Report, errors: Sequence[EnvgenError] = ()) -> None:
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.junit, self.html) if path]
+
+    def write(self, verifications: Sequence[Verification]) -> None:
+        """Each file holds all the profiles."""
         if self.junit:
-            from envgen.reports.junit import junit_xml
+            from envgen.reports.junit import junit_of_several
 
-            write_atomic(self.junit, junit_xml(report, errors))
+            write_atomic(self.junit, junit_of_several(verifications))
         if self.html:
-            from envgen.reports.page import html_page
+            from envgen.reports.page import page_of_several
 
-            write_atomic(self.html, html_page(report, errors))
+            write_atomic(self.html, page_of_several(verifications))

@@ -8,41 +8,39 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from envgen import __version__
 from envgen.errors import EnvgenError
+from envgen.reports.comparisons import messages_by_subject
 from envgen.reports.wording import check_diagnosis, check_title, writable
-from envgen.verify.report import CheckResult, Report
+from envgen.verify.report import CheckResult, Report, Verification
 
 
 def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
     """One test case for each check, and one in error for each of `errors`, which kept checks from running."""
-    seconds = f"{sum(check.seconds for check in report.checks):.3f}"
-    # Jenkins fails a report with no test in it, so a profile with no checks gets one that is skipped.
-    nothing = CheckResult(name="checks", status="skipped", reason="nothing was verified: no check was run")
-    checks = report.checks if report.own_checks or errors else (*report.checks, nothing)
-    totals = {
-        "tests": str(len(checks) + len(errors)),
-        "failures": str(report.count("failed")),
-        "errors": str(len(errors)),
-        "time": seconds,
-    }
-    root = Element("testsuites", {"name": "envgen", **totals})
-    skipped = str(sum(check.status == "skipped" for check in checks))
-    suite = _add(root, "testsuite", name=report.profile, skipped=skipped, **totals)
-    _add_properties(suite, report)
+    return junit_of_several([Verification(report, list(errors))])
 
+
+def junit_of_several(verifications: Sequence[Verification]) -> str:
+    """One test suite for each profile."""
+    root = Element("testsuites", name="envgen")
+    taken: set[str] = set()
+    for report, errors in verifications:
+        _add_suite(root, _unique(report.profile, taken), report, errors)
+    _count(root)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add_suite(root: Element, title: str, report: Report, errors: Sequence[EnvgenError]) -> None:
+    suite = _add(root, "testsuite", name=title)
+    _add_properties(suite, report)
+    group = f"envgen.{title.replace('.', '_')}"  # Jenkins takes a dot in a class for a package's
     taken: set[str] = set()
 
-    def case(name: str, seconds: float) -> Element:
-        """GitLab keeps only one of the cases that share a name. Jenkins takes a dot in a class for a package's."""
-        unique = name
-        number = 1
-        while unique in taken:
-            number += 1
-            unique = f"{name} ({number})"
-        taken.add(unique)
-        group = f"envgen.{report.profile.replace('.', '_')}"
-        return _add(suite, "testcase", classname=group, name=unique, time=f"{seconds:.3f}")
+    def case(name: str, seconds: float = 0) -> Element:
+        return _add(suite, "testcase", classname=group, name=_unique(name, taken), time=f"{seconds:.3f}")
 
-    for check in checks:
+    # Jenkins fails a report with no test in it, so a profile with no checks gets one that is skipped.
+    nothing = CheckResult(name="checks", status="skipped", reason="nothing was verified: no check was run")
+    for check in report.checks if report.own_checks or errors else (*report.checks, nothing):
         element = case(check_title(check.name, check.device), check.seconds)
         if check.status == "failed":
             _add(element, "failure", _failure(check, report.profile), message=check.reason)
@@ -50,10 +48,33 @@ def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
             _add(element, "skipped", message=check.reason)
         elif check.metrics:
             _add(element, "system-out", json.dumps(check.metrics, ensure_ascii=False))
+        # CI tools list cases, and cut a long message short.
+        for subject, messages in messages_by_subject(check).items():
+            _add(case(f"{check.name}: {subject}"), "failure", "\n".join(messages), message=messages[0])
     for error in errors:
-        _add(case("envgen verify", 0), "error", str(error), message=error.cause, type=type(error).__name__)
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+        _add(case("envgen verify"), "error", str(error), message=error.cause, type=type(error).__name__)
+    _count(suite)
+    suite.set("skipped", str(len(suite.findall("testcase/skipped"))))
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    """`name`, with a number if it is taken. GitLab keeps only one of the cases that share a class and a name."""
+    unique = name
+    number = 1
+    while unique in taken:
+        number += 1
+        unique = f"{name} ({number})"
+    taken.add(unique)
+    return unique
+
+
+def _count(element: Element) -> None:
+    """Give it the totals of the cases below it."""
+    cases = element.findall(".//testcase")
+    element.set("tests", str(len(cases)))
+    element.set("failures", str(len(element.findall(".//failure"))))
+    element.set("errors", str(len(element.findall(".//error"))))
+    element.set("time", f"{sum(float(case.attrib['time']) for case in cases):.3f}")
 
 
 def _add_properties(suite: Element, report: Report) -> None:

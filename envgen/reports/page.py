@@ -1,4 +1,4 @@
-"""A verdict as one HTML page that needs no other file and runs no script."""
+"""Verdicts as one HTML page that needs no other file and runs no script."""
 
 from __future__ import annotations
 
@@ -9,25 +9,38 @@ from typing import Any
 from envgen import __version__
 from envgen.errors import EnvgenError
 from envgen.render.templates import fill
+from envgen.reports.comparisons import comparison_table, fix_of
 from envgen.reports.operators import LEGEND, cell_word, operator_tables, other_checks
 from envgen.reports.wording import check_diagnosis, detail, overall_state, tally, writable
-from envgen.verify.report import CheckResult, Report
+from envgen.verify.report import CheckResult, Report, Verification
+
+_WORST_FIRST = ("failed", "incomplete", "unverified", "verified")
 
 
 def html_page(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
     """The page's text. `errors` are what kept checks from running."""
-    numbers = {id(check): f"check-{number}" for number, check in enumerate(report.checks, 1)}
+    return page_of_several([Verification(report, list(errors))])
+
+
+def page_of_several(verifications: Sequence[Verification]) -> str:
+    """Where there is more than one profile, the page starts with a table of them."""
+    checks = [check for report, _ in verifications for check in report.checks]
+    numbers = {id(check): f"check-{number}" for number, check in enumerate(checks, 1)}
+    states = [overall_state(report, errors) for report, errors in verifications]
     page = fill(
         "report.html.j2",
-        report=report,
-        state=overall_state(report, errors),
-        errors=errors,
-        tally=tally(report),
+        profiles=[(report, errors, state) for (report, errors), state in zip(verifications, states, strict=True)],
+        title=verifications[0].report.profile if len(verifications) == 1 else f"{len(verifications)} profiles",
+        worst=min(states, key=_WORST_FIRST.index),
+        states=", ".join(f"{states.count(state)} {state}" for state in _WORST_FIRST if state in states),
+        tally=tally,
         detail=detail,
-        diagnosis=lambda check: check_diagnosis(check, report.profile),
+        diagnosis=check_diagnosis,
         cases=_cases,
-        others=other_checks(report),
-        tables=operator_tables(report),
+        comparison_table=comparison_table,
+        fix_of=fix_of,
+        other_checks=other_checks,
+        operator_tables=operator_tables,
         cell_word=cell_word,
         legend=LEGEND,
         anchor=lambda check: numbers[id(check)],

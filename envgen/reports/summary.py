@@ -6,10 +6,12 @@ import html
 import os
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from envgen import progress
 from envgen.errors import BuildError, EnvgenError
+from envgen.reports.comparisons import comparison_table, fix_of
 from envgen.reports.operators import LEGEND, OperatorTable, operator_tables, other_checks
 from envgen.reports.wording import check_diagnosis, detail, diagnosis, overall_state, tally, writable
 from envgen.text.wording import short_id, shortened
@@ -24,6 +26,7 @@ MAX_BYTES = 1 << 20
 
 _MARKS = {"passed": "✅", "verified": "✅", "failed": "❌", "skipped": "⚠️", "unverified": "⚠️", "incomplete": "❌"}
 _MOST_ROWS = 200
+_MOST_DIFFERENCES = 500
 _MOST_OUTPUTS = 10
 _OUTPUT_LINES = 30
 # In characters.
@@ -50,7 +53,9 @@ def summary_markdown(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
     if len(ordered) > _MOST_ROWS:
         blocks.append(f"{len(ordered) - _MOST_ROWS} more checks are in the step's log.")
     blocks += map(_operator_table, operator_tables(report))
-    for check in failed[:_MOST_OUTPUTS]:
+    for check in filter(comparison_table, failed):
+        blocks += [f"#### {_text(check.name)}", *_comparison(check)]
+    for check in list(filterfalse(comparison_table, failed))[:_MOST_OUTPUTS]:
         output = "\n".join(line[:_LONGEST_OUTPUT_LINE] for line in check.output.splitlines()[-_OUTPUT_LINES:])
         blocks += [f"#### {_text(check.name)} on {_text(check.device)}", _fenced(output or check.reason)]
         blocks += _advice(check_diagnosis(check, report.profile))
@@ -61,18 +66,31 @@ def _table(checks: Sequence[CheckResult]) -> str:
     lines = ["| Check | Device | Status | Time | Detail |", "|---|---|---|--:|---|"]
     for check in checks:
         status = f"{_MARKS[check.status]} {check.status}"
-        cells = [_text(check.name), _text(check.device), status, f"{check.seconds:.1f} s", _text(detail(check))]
+        said = "see below" if comparison_table(check) else _text(detail(check))
+        cells = [_text(check.name), _text(check.device), status, f"{check.seconds:.1f} s", said]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 
+def _comparison(check: CheckResult) -> list[str]:
+    """What differs from the profile and its lock, or has got worse since the baseline."""
+    header, *rows = comparison_table(check)
+    blocks = [_grid(header, rows[:_MOST_DIFFERENCES])]
+    if len(rows) > _MOST_DIFFERENCES:
+        blocks.append(f"{len(rows) - _MOST_DIFFERENCES} more are in --json, --junit and --html.")
+    return [*blocks, f"**Fix:** {_text(fix_of(check))}"]
+
+
+def _grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in [header, ["---"] * len(header), *rows])
+
+
 def _operator_table(table: OperatorTable) -> str:
     """Folded, since it is long. Its failures are among the checks above it."""
-    header = ["Operator", *table.types]
-    lines = [f"| {' | '.join(map(_text, line))} |" for line in [header, ["---"] * len(header), *table.lines()]]
+    grid = _grid(["Operator", *table.types], table.lines())
     legend = [_text(LEGEND)] if table.needs_legend else []
     opening = f"<details><summary>{html.escape(' '.join(writable(table.heading).split()))}</summary>"
-    return "\n\n".join([opening, "\n".join(lines), *legend, "</details>"])
+    return "\n\n".join([opening, grid, *legend, "</details>"])
 
 
 def failure_markdown(error: EnvgenError) -> str:

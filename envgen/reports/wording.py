@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from envgen.verify.report import CheckResult, Outcome, Report
 
 OUTCOMES: tuple[Outcome, ...] = ("failed", "passed", "not implemented", "skipped")
+_AGAINST_BASELINE = {
+    "passed": "no worse than the baseline",
+    "failed": "worse than the baseline",
+    "skipped": "not compared with the baseline",
+}
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PLACEHOLDER = re.compile(r"(`envgen \w+ )PROFILE\b")
 _PARTLY_NAMED = re.compile(r"No module named [\w.]+")
@@ -35,13 +40,15 @@ def check_title(name: str, device: str) -> str:
 
 
 def tally(report: Report) -> str:
-    """The profile's checks by outcome, and then how the contents compared."""
+    """The profile's checks by outcome, and then how the contents and a baseline compared."""
     outcomes = [check.outcome for check in report.own_checks]
     words = ["nothing was verified"] if report.state == "unverified" and "passed" not in outcomes else []
     words += [f"{outcomes.count(outcome)} {outcome}" for outcome in OUTCOMES if outcome in outcomes]
     for row in report.checks:
         if row.kind == "contents":
             words.append("contents match" if row.status == "passed" else "contents do not match")
+        elif row.kind == "baseline":
+            words.append(_AGAINST_BASELINE[row.status])
     if report.checks_only:
         words.append("checks only: the contents were not compared")
     return ", ".join(words)
@@ -73,7 +80,7 @@ def diagnosis(output: str, profile: str = "") -> Finding | None:
 
 def check_diagnosis(check: CheckResult, profile: str = "") -> Finding | None:
     """The known cause of a failed check. Its fix names all the Debian packages that the check lacked."""
-    if check.status != "failed":
+    if check.status != "failed" or check.kind == "baseline":  # which quotes the reasons of other rows
         return None
     text = f"{check.output}\n{check.reason}"
     if check.missing_module:  # Python 2 names only a part of it
