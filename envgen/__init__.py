@@ -35,6 +35,7 @@ _NAMES_BY_MODULE = {
     "api.tree": ["package_tree"],
     "api.task": ["run_task"],
     "api.verify": ["verify_image", "verify_profile", "verify_python", "write_reports"],
+    "api.verify_many": ["verify_profiles"],
     "errors": ["BuildError", "EnvgenError", "InputError", "MachineError"],
     "host.devices": ["DeviceChoice"],
     "lock.entry": ["Entry"],

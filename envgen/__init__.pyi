@@ -23,6 +23,7 @@ from envgen.api.sbom import make_sbom
 from envgen.api.task import run_task
 from envgen.api.tree import package_tree
 from envgen.api.verify import verify_image, verify_profile, verify_python, write_reports
+from envgen.api.verify_many import verify_profiles
 from envgen.errors import BuildError, EnvgenError, InputError, MachineError
 from envgen.host.devices import DeviceChoice
 from envgen.lock.entry import Entry
@@ -99,6 +100,7 @@ __all__ = [
     "verify_by_name",
     "verify_image",
     "verify_profile",
+    "verify_profiles",
     "verify_python",
     "write_reports",
 ]

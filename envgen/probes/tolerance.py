@@ -13,6 +13,8 @@ if MYPY:
 # For each type: the largest absolute or relative error, and what keeps the latter's denominator from zero.
 LIMITS = {"float16": (1e-3, 6e-8), "bfloat16": (8e-3, 1e-9), "float32": (1e-4, 1e-9), "float64": (1e-4, 1e-9)}
 FLOAT16_SPACING = 2.0**-24  # between its smallest values
+# The gap between 1 and the next value of each type.
+EPSILONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7, "float32": 2.0**-23, "float64": 2.0**-52}
 
 
 def compare(actual, expected, rtol=None, atol=None, equal_nan=False, dtype=None):
@@ -52,9 +54,26 @@ def compare(actual, expected, rtol=None, atol=None, equal_nan=False, dtype=None)
         "max_rel_error": float(relative[finite].max()) if finite.any() else None,
         "tolerance": rule,
     }
+    real_type = dtype or actual.real.dtype.name
+    if real_type in EPSILONS and finite.any():
+        metrics["dtype"] = real_type
+        metrics["max_ulp_error"] = _in_last_places(absolute[finite], want[finite], real_type)
     if good.all():
         return None, metrics
     return describe_worst(got.reshape(actual.shape), want, good, rule), metrics
+
+
+def _in_last_places(errors, expected, dtype):
+    # type: (Any, Any, str) -> float
+    """The largest error, in units of its value's last place. A small value counts as a typical one: terms cancel."""
+    if not errors.any():
+        return 0.0
+    sizes = numpy.where(numpy.isfinite(expected), numpy.abs(expected), 0.0)
+    typical = max(_scale(sizes), float(numpy.median(sizes)))
+    least = FLOAT16_SPACING if dtype == "float16" else numpy.finfo("float64").tiny
+    units = EPSILONS[dtype] * numpy.maximum(sizes, typical)
+    with numpy.errstate(over="ignore"):
+        return round(float((errors / numpy.maximum(units, least)).max()), 1)
 
 
 def _scale(sizes):
