@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from envgen.errors import InputError
 from envgen.files.paths import StrPath
 from envgen.host.devices import DeviceChoice
 from envgen.profile import Profile, load_profile
@@ -29,3 +30,8 @@ def trusted_profile(profile: ProfileLike, store: Store) -> Profile:
 
         require_trust(loaded, store)
     return loaded
+
+
+def refuse_empty(value: str, flag: str) -> None:
+    if not value.strip():
+        raise InputError("is empty", where=flag, fix="give it a value; if that comes from a variable, set the variable")

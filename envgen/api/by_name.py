@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from envgen import progress
 from envgen.api.arguments import ALL_DEVICES
+from envgen.api.baseline import BaselineLike, as_baselines, baseline_step
 from envgen.api.lists import Names, listed
 from envgen.api.pull import pull_by_name
 from envgen.engine.client import Engine
@@ -45,12 +46,14 @@ def verify_by_name(
     offline: bool = False,
     trust: bool = False,
     devices: DeviceChoice = ALL_DEVICES,
+    baseline: BaselineLike | None = None,
 ) -> Report:
     """`envgen verify REGISTRY/NAME:TAG`: run the checks that came with the image again, or `ops` instead.
 
     They are a stranger's, and get no mount of this machine's without `trust`.
     """
     wanted, platform = require_image(reference), checked_platform(platform)
+    baselines = None if baseline is None else as_baselines(baseline)
     image = _here(wanted, platform)
     if image is None:
         if offline:
@@ -63,6 +66,7 @@ def verify_by_name(
         engine.remove_abandoned_containers()
         store.block_pruning()
         pulled, carried = PulledName(wanted, store, engine), CarriedProfile(image, wanted, store, engine)
+        held_to_baseline = baseline_step(carried.name, baselines)
         if trust:
             carried.grant_trust()
         digest, files = known_digest(image.id, store), None
@@ -73,8 +77,8 @@ def verify_by_name(
             digest, files = attached.digest or digest, attached.check_files()
             if files:
                 pulled.remember(image, digest, files)
-        report = carried.verdict(files, devices, ops=listed(ops), network=not offline).report
-        return replace(report, tag=str(wanted), digest=digest)
+        result = carried.verdict(files, devices, ops=listed(ops), network=not offline)
+        return held_to_baseline(replace(result.report, tag=str(wanted), digest=digest), result.chosen)
 
     return supervise(work, store, engine, connection)
 

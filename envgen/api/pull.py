@@ -120,7 +120,7 @@ def pull_by_name(
             if trust:
                 carried.grant_trust()
             published, files = attached.verdict(), _check_files(attached, needed=verify)
-            unchecked = CarriedVerdict(make_report(carried.name, image.id, ()), ())
+            unchecked = CarriedVerdict(make_report(carried.name, image.id, ()))
             checked = carried.verdict(files, devices) if verify else unchecked
             report = replace(checked.report, digest=digest)
             if report.ok:

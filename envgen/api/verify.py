@@ -6,14 +6,14 @@ The engine is imported only for an image.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from envgen.api.arguments import ALL_DEVICES, ProfileLike, as_profile, trusted_profile
+from envgen.api.arguments import ALL_DEVICES, ProfileLike, as_profile, refuse_empty, trusted_profile
+from envgen.api.baseline import BaselineLike, baseline_step
 from envgen.api.lists import Names, listed
 from envgen.data.devices import known_devices
 from envgen.errors import EnvgenError, InputError, MachineError, from_os_error
@@ -25,12 +25,11 @@ from envgen.local.outputs import refuse_inputs
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.profile.trust import require_trust
+from envgen.registry.address import ImageName, or_image_name
 from envgen.reports.files import ReportFiles
 from envgen.resolve.current import require_locked_entry
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
-from envgen.verify.baseline import with_baseline
-from envgen.verify.baseline.reading import Baselines, read_baselines
 from envgen.verify.chosen import with_only_ops
 from envgen.verify.devices import access_for_checks, device_access
 from envgen.verify.report import CONTENTS, Report, Verification, make_report
@@ -41,12 +40,9 @@ if TYPE_CHECKING:
     from envgen.verify.contents.extras import ReadReference
     from envgen.verify.target import Target
 
-BaselineLike = StrPath | Report | Baselines
-"""The file that `--json` printed, or an earlier `Report` itself."""
-
 
 def verify_profile(
-    profile: ProfileLike,
+    profile: ProfileLike | ImageName,
     *,
     image: str | None = None,
     python: StrPath | None = None,
@@ -67,11 +63,25 @@ def verify_profile(
     refuse_two_targets(image, python)
     require = known_devices(listed(require))
     files = report_files(junit, html)
-    loaded = as_profile(profile)
+    given = or_image_name(profile)
+    loaded = given if isinstance(given, ImageName) else as_profile(given)
     for path in files.paths:
-        refuse_inputs(path, [loaded], other_inputs(python, baseline))
+        refuse_inputs(path, [loaded] if isinstance(loaded, Profile) else [], other_inputs(python, baseline))
     try:
-        if python is None:
+        if isinstance(loaded, ImageName):
+            from envgen.api.by_name import verify_by_name
+
+            loaded.refuse({"--image": image, "--python": python})
+            report = verify_by_name(
+                loaded.reference,
+                platform=loaded.platform,
+                trust=loaded.trust,
+                ops=ops,
+                offline=offline,
+                devices=devices,
+                baseline=baseline,
+            )
+        elif python is None:
             report = verify_image(
                 loaded,
                 image,
@@ -123,7 +133,7 @@ def verify_image(
     store, engine = Store(), Engine()
     loaded = trusted_profile(profile, store)
     checked = with_only_ops(loaded, listed(ops))
-    held_to_baseline = _baseline_step(checked, baseline, has_ops=bool(ops))
+    held_to_baseline = baseline_step(loaded.name, baseline)
 
     def own_image() -> Report:
         engine.remove_abandoned_containers()
@@ -135,7 +145,7 @@ def verify_image(
         from envgen.api.reference_image import read_reference
         from envgen.verify.container import container_target
 
-        _refuse_empty(reference, "--image")
+        refuse_empty(reference, "--image")
         lock = _lock_to_compare(loaded, store, locked=locked, checks_only=checks_only)
         identity = _image_id(reference, engine, offline=offline)
         # What cards a stranger's build can use is not known.
@@ -145,7 +155,8 @@ def verify_image(
             report = _report(checked, target, identity, lock, store, checks_only=checks_only, read_reference=read)
         return replace(report, tag=reference, digest=known_digest(identity, store))
 
-    return held_to_baseline(supervise(own_image if image is None else partial(given_image, image), store, engine))
+    report = supervise(own_image if image is None else partial(given_image, image), store, engine)
+    return held_to_baseline(report, checked.checks if ops else ())
 
 
 def verify_python(
@@ -164,17 +175,17 @@ def verify_python(
     store = Store()
     loaded = trusted_profile(profile, store)
     checked = with_only_ops(loaded, listed(ops))
-    held_to_baseline = _baseline_step(checked, baseline, has_ops=bool(ops))
+    held_to_baseline = baseline_step(loaded.name, baseline)
 
     def work() -> Report:
-        _refuse_empty(os.fspath(python), "--python")
+        refuse_empty(os.fspath(python), "--python")
         lock = _lock_to_compare(loaded, store, locked=locked, checks_only=checks_only)
         require_trust(loaded, store, on_host=True)
         access = device_access(loaded, devices) if checks_only else access_for_checks(loaded, devices)
         with host_target(os.fspath(python), access) as target:
             return _report(checked, target, None, lock, store, checks_only=checks_only)
 
-    return held_to_baseline(supervise(work, store))
+    return held_to_baseline(supervise(work, store), checked.checks if ops else ())
 
 
 def write_reports(report: Report, *, junit: StrPath | None = None, html: StrPath | None = None) -> None:
@@ -196,24 +207,6 @@ def other_inputs(python: StrPath | None, baseline: BaselineLike | None) -> list[
     return [os.fspath(path) for path in (python, baseline) if path and isinstance(path, str | os.PathLike)]
 
 
-def as_baselines(baseline: BaselineLike) -> Baselines:
-    if isinstance(baseline, Baselines):
-        return baseline
-    if isinstance(baseline, Report):
-        return Baselines((baseline,))
-    _refuse_empty(os.fspath(baseline), "--baseline")
-    return read_baselines(Path(baseline))
-
-
-def _baseline_step(checked: Profile, baseline: BaselineLike | None, *, has_ops: bool) -> Callable[[Report], Report]:
-    """What adds the row `baseline` to a report. A baseline that will not do is refused now, before any check runs."""
-    if baseline is None:
-        return lambda report: report
-    baselines = as_baselines(baseline)
-    earlier = baselines.of(checked.name)
-    return partial(with_baseline, earlier=earlier, path=baselines.path, chosen=checked.checks if has_ops else ())
-
-
 def refuse_two_targets(image: str | None, python: StrPath | None) -> None:
     if image is not None and python is not None:
         raise InputError("--image and --python are two different things to check", fix="give one of them")
@@ -224,11 +217,6 @@ def _refuse_offline_python(offline: bool) -> None:
         cause = "envgen cannot take the network away from an interpreter on this machine"
         fix = "drop --offline: with --python, envgen itself fetches nothing"
         raise InputError(cause, where="--offline", fix=fix)
-
-
-def _refuse_empty(value: str, flag: str) -> None:
-    if not value.strip():
-        raise InputError("is empty", where=flag, fix="give it a value; if that comes from a variable, set the variable")
 
 
 def _lock_to_compare(profile: Profile, store: Store, *, locked: bool, checks_only: bool) -> Entry | None:

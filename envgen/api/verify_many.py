@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from envgen.api.arguments import ALL_DEVICES
+from envgen.api.baseline import BaselineLike, as_baselines
 from envgen.api.lists import Names, Paths, listed
 from envgen.api.several import each_profile, title_of
 from envgen.api.verify import (
-    BaselineLike,
-    as_baselines,
     other_inputs,
     refuse_two_targets,
     report_files,
@@ -26,6 +25,7 @@ from envgen.host.devices import DeviceChoice
 from envgen.local.outputs import refuse_inputs
 from envgen.profile import Profile, load_profile
 from envgen.profile.patterns import expand_profiles
+from envgen.registry.address import ImageName, or_image_name
 from envgen.verify.report import Verification
 
 
@@ -69,7 +69,7 @@ def verify_profiles(
     require: Names = (),
     junit: StrPath | None = None,
     html: StrPath | None = None,
-    load: Callable[[str], Profile] = load_profile,
+    load: Callable[[str], Profile | ImageName] | None = None,
     on_result: Callable[[ProfileVerification], None] | None = None,
 ) -> Verifications:
     """`verify_profile` for each of some names, paths and patterns, going on past any failure.
@@ -82,8 +82,8 @@ def verify_profiles(
     names = expand_profiles(listed(profiles))
     if not names:
         raise InputError("no profile was given", fix="give a name, a path or a pattern")
-    loaded = {name: _loaded(name, load) for name in names}
-    titles = {name: one.name if isinstance(one, Profile) else title_of(name) for name, one in loaded.items()}
+    loaded = {name: _loaded(name, load or _profile_or_image) for name in names}
+    titles = {name: title_of(name) if isinstance(one, EnvgenError) else one.name for name, one in loaded.items()}
     for path in files.paths:
         _refuse_inputs(path, loaded, other_inputs(python, baseline))
     try:
@@ -121,7 +121,12 @@ def verify_profiles(
     return Verifications(results, None)
 
 
-def _loaded(name: str, load: Callable[[str], Profile]) -> Profile | EnvgenError:
+def _profile_or_image(name: str) -> Profile | ImageName:
+    given = or_image_name(name)
+    return given if isinstance(given, ImageName) else load_profile(given)
+
+
+def _loaded(name: str, load: Callable[[str], Profile | ImageName]) -> Profile | ImageName | EnvgenError:
     try:
         return load(name)
     except EnvgenError as error:
@@ -130,7 +135,7 @@ def _loaded(name: str, load: Callable[[str], Profile]) -> Profile | EnvgenError:
         return from_os_error(error)
 
 
-def _refuse_inputs(output: Path, loaded: dict[str, Profile | EnvgenError], others: list[str]) -> None:
+def _refuse_inputs(output: Path, loaded: dict[str, Profile | ImageName | EnvgenError], others: list[str]) -> None:
     """Of a profile that did not load, only its own file and its lock are known."""
     profiles = [one for one in loaded.values() if isinstance(one, Profile)]
     broken = [name for name, one in loaded.items() if isinstance(one, EnvgenError)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from envgen.cli.image_names import open_profile_or_image
 from envgen.cli.options import (
     Base,
     DeviceId,
@@ -19,7 +20,6 @@ from envgen.cli.options import (
     Route,
     Sets,
     Trust,
-    open_profile,
 )
 from envgen.cli.reports import NO_VERDICT, print_report
 from envgen.cli.several import print_stopped
@@ -72,6 +72,7 @@ def verify(
 ) -> None:
     """Run a profile's checks, and compare an --image or a --python with the profile.
 
+    With REGISTRY/NAME:TAG for PROFILE, they are the checks that came with that image.
     Exits 1 if anything fails, and 3 if the image is missing or stale, or if no check can run.
     Several profiles are all checked, whichever of them fail, and share one --junit and one --html.
     """
@@ -80,7 +81,7 @@ def verify(
     from envgen.profile.patterns import expand_profiles
 
     names = expand_profiles(profiles)
-    load = partial(open_profile, route=route, sets=sets, base=base, platform=platform, trust=trust)
+    load = partial(open_profile_or_image, route=route, sets=sets, base=base, platform=platform, trust=trust)
     options: dict[str, Any] = {
         "image": image,
         "python": python,

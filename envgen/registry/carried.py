@@ -20,7 +20,7 @@ from envgen.inventory.contents import carried_entry, carried_settings
 from envgen.lock.file import lock_path
 from envgen.lock.format import lock_text
 from envgen.profile.export import dump_yaml
-from envgen.profile.keys import Build, Profile, Source
+from envgen.profile.keys import Build, Check, Profile, Source
 from envgen.profile.load import load_profile
 from envgen.profile.trust import ADD_TRUST
 from envgen.registry.address import Reference
@@ -39,8 +39,10 @@ _KEYS_FOR_RUNNING = ("format", "platform", "devices", "mounts", "workdir", "entr
 
 class CarriedVerdict(NamedTuple):
     report: Report
-    without_files: Sequence[CheckResult]
+    without_files: Sequence[CheckResult] = ()
     """The rows of the checks whose files did not come. With any, the report is not `verified`."""
+    chosen: Sequence[Check] = ()
+    """The checks that ran in the place of its own, with --op."""
 
 
 class CarriedProfile:
@@ -80,7 +82,8 @@ class CarriedProfile:
         missing = () if ops else checks.skipped
         report = make_report(self.name, image.id, [*ran.checks, *missing], ran.devices)
         # Whoever can delete an attachment must not be able to choose which checks a verdict rests on.
-        return CarriedVerdict(replace(report, verified=report.verified and not missing), missing)
+        report = replace(report, verified=report.verified and not missing)
+        return CarriedVerdict(report, missing, profile.checks if ops else ())
 
     def for_running(self) -> Profile:
         """With what `run` needs. Its path is the repository's name, so that it gets a home of its own."""
