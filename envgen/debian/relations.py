@@ -56,10 +56,10 @@ Alternatives = tuple[Relation, ...]
 
 
 def requested(spec: str) -> Relation:
-    """What apt's command line means by `NAME[:ARCHITECTURE][=VERSION]`."""
-    package, equals, version = spec.partition("=")
+    """What a profile means by `NAME[:ARCHITECTURE]`, with any `=VERSION` or `>=VERSION` after it."""
+    package, comparison, version = spec.partition(">=" if ">=" in spec else "=")
     name, _, architecture = package.partition(":")
-    return Relation(name, equals, version, architecture)
+    return Relation(name, comparison, version, architecture)
 
 
 def parse_relations(text: str) -> list[Alternatives]:

@@ -13,7 +13,14 @@ from envgen.profile.requirement import Requirement, pip_name, requirement
 from envgen.profile.trees import clean_tree, egg_of
 from envgen.text.urls import file_name
 
-_APT = re.compile(r"[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[A-Za-z0-9.+:~*-]+)?")
+_APT = re.compile(
+    r"[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?"  # the name, and any architecture
+    r"(=[A-Za-z0-9.+:~*-]+"  # one version, or a pattern
+    r"|>=([0-9]+:)?[0-9][A-Za-z0-9.+~-]*(?<!-))?"  # or a floor
+)
+_APT_PARTS = re.compile(
+    r"(?P<name>[^\s(<>=!~]+)\s*(?P<open>\()?\s*(?P<operator>[<>=!~]+)\s*(?P<version>.*?)\s*(?(open)\))"
+)
 _CONDA = re.compile(
     r"(?:(?P<channel>\w[\w.-]*(?:/\w[\w.-]*)*?)(?:/(?:linux-\w+|noarch))?::)?"
     r"(?P<name>[A-Za-z0-9_][A-Za-z0-9_.-]*)"
@@ -65,7 +72,13 @@ def pypi_name(conda_package: str) -> str:
 
 
 def apt_name(spec: str) -> str:
-    return spec.partition("=")[0]
+    """The package that a Debian specification names, with its architecture if it has one."""
+    return re.split(r"[\s(<>=]", spec.strip(), maxsplit=1)[0]
+
+
+def apt_floor(spec: str) -> str:
+    """The least version that a clean Debian specification allows. Empty unless it is NAME>=VERSION."""
+    return spec.partition(">=")[2]
 
 
 def python_spec(version: str) -> str:
@@ -85,11 +98,16 @@ def rejoin(specs: list[Text]) -> list[Text]:
 
 
 def clean_apt(spec: Text) -> Text:
-    """A Debian package, checked, as NAME or NAME=VERSION."""
-    name, equals, version = (part.strip() for part in spec.replace("==", "=").partition("="))
-    cleaned = f"{name.lower()}{equals}{version}"
+    """A Debian package, checked, as NAME, NAME=VERSION or NAME>=VERSION. Debian's `NAME (>= VERSION)` is read too."""
+    cleaned = spec.strip().lower()
+    if parts := _APT_PARTS.fullmatch(spec.strip()):
+        name, operator, version = parts["name"].lower(), parts["operator"].replace("==", "="), parts["version"]
+        if operator not in ("=", ">=") or "," in version:
+            fix = f"write {name}>=VERSION for that version or a later one, or {name}=VERSION, which may end in *"
+            raise InputError(f"{spec!r} is neither a floor nor one version", where=spec.where, fix=fix)
+        cleaned = f"{name}{operator}{version}"
     if not _APT.fullmatch(cleaned):
-        fix = "write NAME or NAME=VERSION, one package to an entry"
+        fix = "write NAME, NAME=VERSION or NAME>=VERSION, one package to an entry"
         raise InputError(f"{spec!r} is not a Debian package", where=spec.where, fix=fix)
     return spec.saying(cleaned)
 

@@ -19,6 +19,7 @@ from envgen.lock.wheelhouse import wheelhouses
 from envgen.profile.keys import Profile
 from envgen.profile.pip_rules import ALL, overridden
 from envgen.profile.requirement import Requirement, requirements
+from envgen.profile.specs import apt_floor, apt_name
 from envgen.render.channels import pinned_package, unpinned_package
 from envgen.render.context import Context
 from envgen.render.quoting import word
@@ -51,6 +52,8 @@ class Installs(Struct):
     apt: list[str] = []
     """Several words to a line."""
     apt_pinned: bool = True
+    apt_floors: list[str] = []
+    """Where there is no lock: each a package's name and its least version. apt-get cannot be asked for those."""
     conda: list[str] = []
     conda_packages: list[Package] = []
     """Those of `conda`, if there is a lock."""
@@ -120,9 +123,11 @@ def _built_aside(plan: Plan, name: str, version: str) -> Aside:
 
 def _unlocked(profile: Profile, stage: Stage, *, toolchain: bool) -> tuple[Installs, dict[str, str]]:
     git = ["git"] if any(tree.repository for tree in profile.trees) else []
+    apt = {apt_name(spec) if apt_floor(spec) else spec for spec in stage.specs.apt}
     found = Installs(
-        apt=_wrapped(stage.specs.apt if toolchain else {*_DOWNLOAD_TOOLS, *git, *stage.specs.apt}),
+        apt=_wrapped(apt if toolchain else {*_DOWNLOAD_TOOLS, *git, *apt}),
         apt_pinned=False,
+        apt_floors=[f"{word(apt_name(spec))} {word(apt_floor(spec))}" for spec in stage.specs.apt if apt_floor(spec)],
         conda=[unpinned_package(spec, profile) for spec in stage.specs.conda],
         pip=[word(line) for line in _unlocked_lines(profile, stage.specs.pip, toolchain=toolchain)],
     )

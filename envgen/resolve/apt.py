@@ -22,6 +22,7 @@ from envgen.fetch.fetcher import Fetcher
 from envgen.image.base import BaseImage
 from envgen.lock.entry import Entry, Package
 from envgen.profile.keys import Profile
+from envgen.resolve.apt_floors import UnmetFloorError, refuse_unmet_floors, warn_of_epochs
 from envgen.tasks.threads import gather, spawn
 from envgen.text.wording import first_few
 
@@ -44,6 +45,23 @@ def resolve_apt(
 
     `inferred` are those that pip's builds need, by stage. Their names are Debian 12's, which another base may lack.
     """
+    try:
+        return _resolve(fetcher, toolchain, base, previous, refresh, inferred)
+    except UnmetFloorError:
+        if refresh or fetcher.offline:
+            raise
+    # A floor is usually for a fix that is newer than the lock's snapshot, or than the store's copy of the index.
+    return _resolve(fetcher, toolchain, base, previous, True, inferred)
+
+
+def _resolve(
+    fetcher: Fetcher,
+    toolchain: Sequence[str],
+    base: BaseImage | None,
+    previous: Entry | None,
+    refresh: bool,
+    inferred: Mapping[str, Sequence[str]],
+) -> tuple[list[Package], str | None]:
     old = previous.select("apt") if previous else []
     if base:
         index, snapshot = _image_index(fetcher, base, refresh), None
@@ -80,6 +98,7 @@ def choose_packages(
     native = list(filter(index.is_native, base or ()))
     _refuse_foreign([*profile.apt, *toolchain], index.architecture, profile)
     _refuse_unknown([*profile.apt, *toolchain], index, native, profile)
+    refuse_unmet_floors([*profile.apt, *toolchain], index, native, profile)
     try:
         if base is None:
             system, image = _on_own_base(index, profile, locked)
@@ -93,6 +112,7 @@ def choose_packages(
         reasons = first_few(error.reasons, _MOST_REASONS, "\n  ")
         cause = f"the Debian packages cannot be installed together:\n  {reasons}"
         raise InputError(cause, where=profile.where("apt"), fix="drop one of them, or its version") from None
+    warn_of_epochs([*profile.apt, *toolchain], tools, profile)
     stages = (("base", native, system), ("image", system, image), ("toolchain", image, tools))
     return [_package(deb, stage, sha256_of) for stage, before, after in stages for deb in after if deb not in before]
 

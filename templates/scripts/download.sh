@@ -21,6 +21,15 @@ if [ -n "${DEBIAN_MIRROR:-}" ]; then
     echo "Dir::Etc::SourceList \"$scratch/sources.list\"; Dir::Etc::SourceParts \"$scratch/none\";" >> "$APT_CONFIG"
 fi
 
+# require_at_least PACKAGE VERSION: the Debian package is installed at that version or a later one.
+require_at_least() {
+    # shellcheck disable=SC2016
+    installed=$(dpkg-query --show --showformat '${Version}\n' "$1" | head -n 1)
+    if dpkg --compare-versions "$installed" ge "$2"; then return 0; fi
+    echo "the profile asks for $1 $2 or later, and apt gave ${installed:-no such package}" >&2
+    return 1
+}
+
 # download FILE SHA256 URL...: from the first URL that has it. An empty SHA256 is not checked.
 download() {
     file=$1 sha256=$2

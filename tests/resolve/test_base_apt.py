@@ -398,6 +398,18 @@ def test_a_repository_with_release_gpg_is_read_from_the_store_when_offline(base,
     assert not base.server.requests
 
 
+def test_a_floor_above_the_stores_copy_of_the_index_has_it_read_again(base, tmp_path):
+    base.nvidia()
+    assert locked_and_fetched(base, tmp_path) == "tool=1"
+    base.nvidia([deb("tool", "2")])
+    assert locked_and_fetched(base, tmp_path) == "tool=1"
+    base.wanted = ["tool>=2"]
+    assert locked_and_fetched(base, tmp_path) == "tool=2"
+    base.wanted = ["tool>=3"]
+    with pytest.raises(EnvgenError, match=r"vendor/cuda have no tool 3 or later \(the newest is 2\)"):
+        locked_and_fetched(base, tmp_path)
+
+
 def test_a_file_source_of_the_base_is_not_looked_for_on_the_host(base, tmp_path):
     for name, content in flat(TOOL, base.gpg.inline("ubuntu")).items():
         (tmp_path / name).write_bytes(content)

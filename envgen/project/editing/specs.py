@@ -83,7 +83,7 @@ def _read_pip(spec: Text) -> Wanted:
 def names_of(spec: str, key: str, directory: Path) -> set[str]:
     """What tells the package in a line under `key` from others: its name, and the place of a source tree."""
     if key == "apt":
-        return {apt_name(spec).strip().lower()}
+        return {apt_name(spec).lower()}
     if key == "conda":
         return {conda_name(spec)}
     if key == "models":
