@@ -5,12 +5,12 @@ A lock does not record what each package needs, so only those that the profile n
 
 from __future__ import annotations
 
-from envgen.lock.entry import Entry, Package
+from envgen.lock.entry import CHECKS, Entry, Package
 from envgen.lock.hashes import same_version
 from envgen.lock.request import conda_specs
 from envgen.profile.keys import Profile
 from envgen.profile.requirement import distribution_of, pip_name, requirements
-from envgen.profile.specs import conda_name, pypi_name
+from envgen.profile.specs import apt_floor, apt_name, conda_name, pypi_name
 
 
 def conda_damage(profile: Profile, entry: Entry) -> str | None:
@@ -33,8 +33,12 @@ def pip_damage(profile: Profile, entry: Entry) -> str | None:
     elsewhere |= {name for package in entry.packages for name in package.provides or ()}
     elsewhere |= {tree.name for tree in entry.trees}
     overridden = set(map(pip_name, profile.overrides))
-    for wanted in [one for one in requirements(profile.pip) if one.name not in overridden]:
-        version = versions.get(wanted.name)
+    for_checks = versions | {package.name: package.version for package in entry.select("pip", CHECKS)}
+    asked = [(wanted, versions.get(wanted.name)) for wanted in requirements(profile.pip)]
+    asked += [(wanted, for_checks.get(wanted.name)) for wanted in requirements(profile.check_packages)]
+    for wanted, version in asked:
+        if wanted.name in overridden:
+            continue
         if wanted.is_source_tree or wanted.marker or (version is None and wanted.name in elsewhere):
             continue
         if version is None:
@@ -46,6 +50,27 @@ def pip_damage(profile: Profile, entry: Entry) -> str | None:
         if in_file and not same_version(in_file[1].replace("_", "-"), package.version):
             return _mislabelled(package)
     return None
+
+
+def apt_damage(profile: Profile, entry: Entry) -> str | None:
+    """The same for Debian's packages, of which only one that is locked below its floor is noticed."""
+    in_image = {package.name: package.version for package in entry.installed if package.kind == "apt"}
+    in_builds = in_image | {package.name: package.version for package in entry.select("apt", "toolchain")}
+    for specs, versions in ((profile.apt, in_image), (profile.toolchain.apt, in_builds)):
+        for spec in filter(apt_floor, specs):
+            name = apt_name(spec).partition(":")[0]
+            if name in versions and not _is_at_least(versions[name], apt_floor(spec)):
+                return f"it has {name} {versions[name]}, which is below {apt_floor(spec)}"
+    return None
+
+
+def _is_at_least(version: str, floor: str) -> bool:
+    from debian.debian_support import Version
+
+    try:
+        return bool(Version(version) >= Version(floor))
+    except ValueError:
+        return False
 
 
 def data_damage(profile: Profile, entry: Entry) -> str | None:

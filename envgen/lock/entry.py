@@ -12,7 +12,7 @@ from envgen.profile.data import REPOSITORY, REVISION
 from envgen.profile.keys import Record, Slot
 from envgen.profile.specs import pypi_name
 
-NEWEST_FORMAT = 3
+NEWEST_FORMAT = 4
 """The highest of any `added_in` below, and the newest that this envgen reads."""
 
 # These reach paths and shell commands, so a lock from elsewhere is held to them when it is read.
@@ -24,6 +24,8 @@ Commit = Annotated[str, Meta(pattern=r"\A[0-9a-f]{40}\Z")]
 MODEL_PATH = r"\A(?!(.*/)?(\.\.?(/|\Z)|\.wh\.))[^/\\\x00-\x1f]+(/[^/\\\x00-\x1f]+)*\Z"
 """A relative path with no . or .., and no name that marks a deleted file in a layer."""
 Kind = Literal["apt", "conda", "pip"]
+CHECKS = "checks"
+"""The stage of the wheels that `check_packages` needs and the image does not have."""
 
 
 class LockRecord(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -41,7 +43,7 @@ class Package(LockRecord, frozen=True, kw_only=True):
     version: Word
     stage: Word
     """Where it is installed: `base`, `python` (the interpreter and its libraries) and `image` end up in the image;
-    `toolchain` is for source builds, and `sdist:NAME` for building one sdist."""
+    `toolchain` is for source builds, `sdist:NAME` for building one sdist, and `checks` for the checks."""
     file: FileName
     size: int
     sha256: Sha256
@@ -202,13 +204,22 @@ class Entry(LockRecord, frozen=True, kw_only=True):
     """The Debian packages that pip's builds need besides the compilers."""
     runtime_apt: tuple[Word, ...] = ()
     """The Debian packages that what they build needs in the image."""
+    check_packages: tuple[Word, ...] = ()
+    """The projects under that key whose marker holds. The others in the stage `checks` are only their dependencies."""
     sources: tuple[SourcePin, ...] = ()
     trees: tuple[TreePin, ...] = ()
     downloads: tuple[DownloadPin, ...] = ()
     models: tuple[ModelPin, ...] = ()
     packages: tuple[Package, ...] = ()
 
-    added_in: ClassVar[dict[str, int]] = {"build_apt": 2, "runtime_apt": 2, "trees": 2, "downloads": 3, "models": 3}
+    added_in: ClassVar[dict[str, int]] = {
+        "build_apt": 2,
+        "runtime_apt": 2,
+        "trees": 2,
+        "downloads": 3,
+        "models": 3,
+        "check_packages": 4,
+    }
 
     @property
     def slot(self) -> Slot:

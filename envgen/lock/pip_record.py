@@ -95,9 +95,9 @@ def _contradiction(profile: Profile, packages: Sequence[Package], python: str, s
     """Why the locked packages cannot be what the profile asks for, if they cannot."""
     stated = stated_hashes(profile, python)
     for_image = _paths(profile.pip + profile.constraints + profile.overrides, python, profile.runs_on)
-    for_builds = _paths(profile.toolchain.pip, python, profile.runs_on)
+    for_others = _paths(profile.toolchain.pip + profile.check_packages, python, profile.runs_on)
     for package in packages:
-        if reason := _changed_file(package, for_image if package.in_image else for_builds, store):
+        if reason := _changed_file(package, for_image if package.in_image else for_others, store):
             return reason
         for hashes in applying(stated, package.name, package.version, package.stage):
             if hashes.only_sha256 and not hashes.allows(package.sha256):

@@ -45,7 +45,8 @@ def pip_request(profile: Profile) -> object:
     provided = sorted(profile.provided)
     indexes = [profile.index_url or "", *profile.extra_index_urls, *map(" ".join, sorted(profile.pip_index.items()))]
     lists = (profile.pip, profile.toolchain.pip, profile.constraints, profile.no_binary)
-    return [*map(portable, lists), provided, indexes, *_those_given(overrides=portable(profile.overrides))]
+    later = _those_given(overrides=portable(profile.overrides), check_packages=portable(profile.check_packages))
+    return [*map(portable, lists), provided, indexes, *later]
 
 
 def _portable(wanted: Requirement, directories: list[str | None]) -> str:

@@ -33,9 +33,9 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
             for name in filter(record.get, names):
                 if name != "from" or not is_url(record[name]):
                     record[name] = _each_text(record[name], relocate)
-    for table in (keys, keys.get("toolchain", {})):
-        if "pip" in table:
-            table["pip"] = [requirement(spec).relocated(relocate) for spec in table["pip"]]
+    for table, key in ((keys, "pip"), (keys.get("toolchain", {}), "pip"), (keys, "check_packages")):
+        if key in table:
+            table[key] = [requirement(spec).relocated(relocate) for spec in table[key]]
     if "find_links" in keys:
         keys["find_links"] = [place if is_url(place) else relocate(place) for place in keys["find_links"]]
     if "channels" in keys:
@@ -59,7 +59,8 @@ def as_in_image(profile: Profile) -> Profile:
         profile, only_binary=(), prereleases=False, require_hashes=(), pip_hashes=(), no_index=False, trusted_hosts=()
     )
     mounts = tuple(mount.text for mount in profile.mounted if not mount.mode)
-    return replace(unguided, pip=tuple(map(anywhere, profile.pip)), registry=None, tasks={}, mounts=mounts)
+    pip, labels = tuple(map(anywhere, profile.pip)), dict(sorted(profile.labels.items()))
+    return replace(unguided, pip=pip, labels=labels, registry=None, tasks={}, mounts=mounts)
 
 
 def host_paths(profile: Profile, *, find_links: bool = False) -> list[str]:

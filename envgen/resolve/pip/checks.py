@@ -56,6 +56,7 @@ def check_index_keys(owners: Owners, resolved: set[str]) -> None:
     """A key of `pip_index` that names nothing leaves the package that was meant to the other indexes."""
     profile = owners.profile
     known = resolved | set(map(pip_name, [*profile.pip, *profile.toolchain.pip, *profile.provided]))
+    known |= set(map(pip_name, profile.check_packages))
     for name in sorted(profile.pip_index.keys() - known):
         where = profile.where("pip_index", name)
         hint = did_you_mean(name, resolved - profile.pip_index.keys())

@@ -36,7 +36,7 @@ def _explained(error: UnsolvableError, stage: str, owners: Owners) -> PipError:
     if not problems:
         cause = f"cannot resolve {subject}: the search went on too long among {', '.join(error.stuck)}"
         return PipError(cause, where=profile.where("pip"), fix="give those lower bounds, or set as_of", problems=())
-    lines = "".join(f"\n  {line}" for problem in problems for line in _lines(problem, builds))
+    lines = "".join(f"\n  {line}" for problem in problems for line in problem_lines(problem, builds))
     fixes = list(dict.fromkeys(fix for problem in problems for fix in _fixes(problem, owners)))
     overrides = [one.override for one in problems if not isinstance(one, UnknownProject) and one.override]
     if overrides and not builds and not any(map(_local_builds, problems)):
@@ -45,7 +45,8 @@ def _explained(error: UnsolvableError, stage: str, owners: Owners) -> PipError:
     return PipError(f"cannot resolve {subject}:{lines}", where=problems[0].demands[0].where, fix=fix, problems=problems)
 
 
-def _lines(problem: Problem, builds: str | None) -> Iterator[str]:
+def problem_lines(problem: Problem, builds: str | None) -> Iterator[str]:
+    """`builds` is the sdist whose tools are being resolved, if any are."""
     if isinstance(problem, Conflict):
         yield f"{problem.name}: no version meets all of these"
     elif isinstance(problem, UnknownProject):

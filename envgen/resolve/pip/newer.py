@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from envgen.errors import MachineError
 from envgen.fetch.fetcher import Fetcher
-from envgen.lock.entry import Entry, Package
+from envgen.lock.entry import CHECKS, Entry, Package
 from envgen.lock.ordering import version_order
 from envgen.profile.naming import command_for
 from envgen.profile.requirement import requirements
@@ -19,7 +19,7 @@ from envgen.tasks.few import gather_few
 
 
 class HeldBack(NamedTuple):
-    """A pip package of the image, and the `newest` release, which is later."""
+    """A pip package of the image or its checks, and the `newest` release, which is later."""
 
     package: Package
     newest: str
@@ -33,7 +33,7 @@ class HeldBack(NamedTuple):
 def held_back(fetcher: Fetcher, entry: Entry, names: Iterable[str]) -> list[HeldBack]:
     """Those of `names` that are behind their index. An index that is out of reach shows nothing."""
     owners, wanted = Owners(fetcher), set(names)
-    packages = [package for package in entry.select("pip", "image") if package.name in wanted]
+    packages = [package for package in entry.select("pip", "image", CHECKS) if package.name in wanted]
 
     def look(package: Package) -> HeldBack | None:
         with suppress(MachineError):
@@ -61,8 +61,8 @@ def _held_back(package: Package, owners: Owners, entry: Entry) -> HeldBack | Non
     if not usable:
         return HeldBack(package, releases[-1].version, f"no later release is for {target}")
     newest = usable[-1]
-    for key, specs in (("overrides", profile.overrides), ("pip", profile.pip), ("constraints", profile.constraints)):
-        for wanted in filter(lines.__contains__, requirements(specs)):
+    for key in ("overrides", "pip", "check_packages", "constraints"):
+        for wanted in filter(lines.__contains__, requirements(getattr(profile, key))):
             if wanted.applies_to(profile.runs_on, target.python) and not wanted.allows(newest.version):
                 reason = f"{profile.where(key, wanted.text)} asks for {wanted.name}{wanted.bounds}"
                 return HeldBack(package, newest.version, reason)
@@ -72,5 +72,7 @@ def _held_back(package: Package, owners: Owners, entry: Entry) -> HeldBack | Non
         return HeldBack(package, newest.version, reason, by_date=True)
     if not newest.wheels and not package.is_sdist:
         return HeldBack(package, newest.version, f"it has no wheel for {target}")
+    if package.stage == CHECKS:
+        return HeldBack(package, newest.version, "it does not fit the image's packages, or the other check packages")
     why = f"{command_for('tree', profile)} --why {package.name}"
     return HeldBack(package, newest.version, f"it does not fit the other packages (see `{why}`)")

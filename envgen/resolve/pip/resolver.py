@@ -10,12 +10,13 @@ import msgspec
 
 from envgen import progress
 from envgen.fetch.fetcher import Fetcher
-from envgen.lock.entry import Entry, Package
+from envgen.lock.entry import CHECKS, Entry, Package
 from envgen.lock.hashes import applying, stated_hashes
 from envgen.lock.pip_record import LOCAL, PLACES, has_record, place_key
 from envgen.profile.pip_rules import ALL
 from envgen.profile.requirement import pip_name, requirements
 from envgen.resolve.pip.catalogue import Catalogue
+from envgen.resolve.pip.check_stage import check_question, solved_for_checks
 from envgen.resolve.pip.checks import check_hashed, check_index_keys, check_offline, check_places
 from envgen.resolve.pip.clashes import clashes_with_conda, find_clashes
 from envgen.resolve.pip.explanation import solved
@@ -63,6 +64,7 @@ class PipResolver:
         self._stated = stated_hashes(self.profile, target.python)
         self._resolved: set[str] = set()
         self._said: set[str] = set()
+        self._of_image: tuple[Question, Answer] | None = None
 
     @property
     def sources(self) -> Sources:
@@ -116,11 +118,31 @@ class PipResolver:
             self._warn(remark)
         if stage == "image":
             self.needs = answer.graph()
+            self._of_image = question, answer
         if stage == "image" and self.profile.require_hashes:
             everything = ALL in self.profile.require_hashes
             names = answer.closure(answer.releases if everything else map(pip_name, self.profile.require_hashes))
             check_hashed(self.profile, self.target.python, [one for one in packages if one.name in names])
         return packages
+
+    def check_stage(self, image: Sequence[Package]) -> tuple[list[str], list[Package]]:
+        """The projects under `check_packages` that apply, and the wheels that they need besides those of `image`."""
+        if not self.profile.check_packages:
+            return [], []
+        of_image, settled = self._of_image or (self._question("image", (), ()), Answer({}, []))
+        held = {**of_image.installed, **settled.releases}
+        old = {package.name: package for package in self.previous if package.stage == CHECKS}
+        question = replace(
+            check_question(of_image, held, image, self._catalogue),
+            preferred={name: package.version for name, package in old.items()},
+            were_wheels=old.keys(),
+            as_of=self.as_of,
+        )
+        whole = solved_for_checks(self._catalogue, question, held)
+        added = Answer({name: one for name, one in whole.releases.items() if name not in held}, whole.needs)
+        for remark in remarks_on(added, self._catalogue, question):
+            self._warn(remark)
+        return sorted({need.name for need in question.requirements}), self._files(added, question, CHECKS, old)
 
     def check(self, packages: Sequence[Package]) -> None:
         """What can be refused only once every stage is resolved."""

@@ -1,4 +1,4 @@
-"""All of a lock entry's pip stages: the image, the toolchain, and what builds each package that is no wheel."""
+"""All of a lock entry's pip stages: the image, the checks, the toolchain, and what builds each that is no wheel."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ class PipStages(Struct, frozen=True, kw_only=True):
     sdists_compile: bool
     build_apt: tuple[str, ...]
     runtime_apt: tuple[str, ...]
+    check_packages: tuple[str, ...]
 
 
 def resolve_stages(
@@ -39,6 +40,7 @@ def resolve_stages(
     pins = [pin for entry in related for pin in entry.trees]
     resolver.sources = reader = SourceReader(resolver.fetcher, resolver.as_of, describe, pins)
     image = resolver.stage("image", profile.pip)
+    named_for_checks, checks = resolver.check_stage(image)
     versions = {package.name: package.version for package in image}
     toolchain = resolver.stage("toolchain", profile.toolchain.pip if profile.builds else (), versions)
     trees = [tree for name, tree in sorted(reader.trees.items()) if name in resolver.needs]
@@ -46,7 +48,7 @@ def resolve_stages(
     for tree in trees:
         builds.add(tree.pin.name, tree.pin.version, tree.source, in_image=True)
     builds.add_sdists([*image, *toolchain])
-    packages = [*image, *toolchain, *(tool for tools in builds.tools.values() for tool in tools)]
+    packages = [*image, *checks, *toolchain, *(tool for tools in builds.tools.values() for tool in tools)]
     resolver.check(packages)
     needs_git = any(tree.pin.versioned_by_git or tree.pin.git for tree in trees)
     return PipStages(
@@ -55,6 +57,7 @@ def resolve_stages(
         sdists_compile=builds.compiles,
         build_apt=tuple(sorted(builds.build_apt | ({"git"} if needs_git else set()))),
         runtime_apt=tuple(sorted(builds.runtime_apt)),
+        check_packages=tuple(named_for_checks),
     )
 
 
