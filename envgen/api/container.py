@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
@@ -86,9 +87,9 @@ class Container:
         return self.run(["python", "-c", code], timeout=timeout).stdout
 
     def put(self, content: Path | bytes, path: str) -> None:
-        """Copy in a file or a directory, or write bytes, as `path`. It belongs to envgen's user."""
+        """Copy in a file or a directory, or write bytes, as `path`. It belongs to the image's user."""
         name = PurePosixPath(_absolute(path)[1:])
-        uid, gid = map(int, layout.USER.split(":"))
+        uid, gid = self._owner
 
         def owned() -> Iterator[TarEntry]:
             source = (
@@ -100,6 +101,12 @@ class Container:
 
         with self._engine.explaining():  # the directories above it keep their owners
             self._running.put(tar_bytes(owned(), existing=map(str, name.parents)))
+
+    @cached_property
+    def _owner(self) -> tuple[int, int]:
+        """The numbers of the image's user and group, which its config may give by name."""
+        uid, gid = self.run("id -u && id -g").stdout.split()
+        return int(uid), int(gid)
 
     def read(self, path: str) -> bytes:
         with self._engine.explaining():

@@ -20,7 +20,7 @@ from envgen.image import layout
 from envgen.image.layout import Setting
 from envgen.image.program import Program, program_of
 from envgen.image.value import PROFILE_LABEL, ROLE_LABEL
-from envgen.lock.entry import BasePin, DownloadPin, Entry, ModelPin, Package, SourcePin, TreePin
+from envgen.lock.entry import CHECKS, BasePin, DownloadPin, Entry, ModelPin, Package, SourcePin, TreePin
 from envgen.lock.format import lock_text
 from envgen.lock.request import conda_specs, source_pins, toolchain_apt
 from envgen.profile.export import as_in_image, profile_yaml
@@ -146,7 +146,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     """The profile's own. With none, the base is made of `system.apt`."""
     debian_snapshot: str | None
     packages: tuple[Package, ...]
-    """Those of every stage."""
+    """Those of every stage but that of the checks, which no build sees."""
     system: Packages
     """The base's Debian packages, and Python with its libraries."""
     python: Package | None
@@ -186,7 +186,7 @@ def make_plan(profile: Profile, entry: Entry | None) -> Plan:
         check_windows_profile(profile)
     pins = {pin.name: pin for pin in (entry.sources if entry else source_pins(profile))}
     pinned = entry if entry and not entry.has_unresolved_base else None
-    packages = pinned.packages if pinned else ()
+    packages = tuple(one for one in pinned.packages if one.stage != CHECKS) if pinned else ()
     image = Stage(
         _of_stages(packages, "image"),
         Specs(profile.apt, conda_specs(profile), profile.pip),
@@ -225,6 +225,7 @@ def make_plan(profile: Profile, entry: Entry | None) -> Plan:
         records=_records(profile, entry),
         labels=_labels(profile),
         program=program_of(profile) if profile.runs_on.is_linux else Program(),
+        user=profile.user or layout.USER,
     )
 
 
@@ -280,7 +281,10 @@ def _defaults(profile: Profile) -> dict[str, Setting]:
     values = dict(layout.FOR_ANY_USER)
     for kind in _devices(profile):
         values |= kind.env
-    return {name: Setting(value, is_default=True) for name, value in values.items() if name not in profile.env}
+    defaults = {name: Setting(value, is_default=True) for name, value in values.items()}
+    if profile.user:  # a base's HOME is that of its own user
+        defaults["HOME"] = Setting(layout.HOME)
+    return {name: setting for name, setting in defaults.items() if name not in profile.env}
 
 
 def _records(profile: Profile, entry: Entry | None) -> dict[str, bytes]:
@@ -296,6 +300,7 @@ def _labels(profile: Profile) -> dict[str, str]:
         "org.opencontainers.image.title": profile.repository,
         "org.opencontainers.image.description": " ".join(profile.description.split()),
         **base,
+        **dict(sorted(profile.labels.items())),
         ROLE_LABEL: "final",
         PROFILE_LABEL: profile.repository,
         "envgen.route": profile.route,

@@ -1,4 +1,4 @@
-"""The keys that say how an image is run: `cmd`, `entrypoint`, `ports`, `tasks` and `mounts`."""
+"""The keys that say how an image is run: `cmd`, `entrypoint`, `ports`, `user`, `tasks` and `mounts`."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ _MOUNT = re.compile(r"(?P<host>(?:[A-Za-z]:\\)?[^:]+)(?::(?P<inside>/[^:]*))?(?:
 _NOT_RELATIVE = re.compile(r"[/~\\]|[A-Za-z]:\\")
 _PORT = re.compile(r"(?P<number>[0-9]{1,5})(?:/tcp|(?P<udp>/udp))?")
 _HIGHEST_PORT = 65535
+_ACCOUNT = re.compile(r"[0-9]+|[A-Za-z0-9_][A-Za-z0-9_.-]*")
+_WINDOWS_ACCOUNT = re.compile(r"(?![0-9]+$)\w[\w .-]*(\\\w[\w .-]*)?")
+_HIGHEST_ID = 2**31 - 1  # that Docker and Kubernetes take
 _TASK_NAME = re.compile(r"\w[\w.:-]*")
 
 
@@ -77,6 +80,21 @@ def clean_port(text: Text) -> Text:
     if ":" in text:
         fix = f"give the container's port alone, and choose the host's with `envgen run -p {text}`"
     raise InputError(f"{text!r} is not a port", where=text.where, fix=fix)
+
+
+def clean_user(text: Text, *, is_linux: bool) -> Text:
+    """`user` as USER or USER:GROUP, each a name or a number with no leading zero."""
+    if not is_linux:
+        if _WINDOWS_ACCOUNT.fullmatch(text.strip()):
+            return text.saying(text.strip())
+        raise InputError(f"{text!r} is not a Windows account", where=text.where, fix="write one such as ContainerUser")
+    parts = [part.strip() for part in text.split(":")]
+    if len(parts) > 2 or not all(map(_ACCOUNT.fullmatch, parts)):
+        fix = "write USER or USER:GROUP, each a name or a number, such as 1000:1000"
+        raise InputError(f"{text!r} is not a user", where=text.where, fix=fix)
+    if any(part.isdecimal() and float(part) > _HIGHEST_ID for part in parts):
+        raise InputError(f"{text!r} is not a user", where=text.where, fix=f"use numbers from 0 to {_HIGHEST_ID}")
+    return text.saying(":".join((part.lstrip("0") or "0") if part.isdecimal() else part for part in parts))
 
 
 def check_tasks(tasks: dict[Text, Any]) -> None:

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from envgen.errors import InputError
 from envgen.image import layout
 from envgen.image.plan import Plan
+from envgen.profile.check_packages import may_be_of_check_packages
 from envgen.profile.naming import portable_name
 from envgen.render import quoting
 from envgen.render.context import Context
@@ -75,7 +76,7 @@ def definition(plan: Plan, public_channels: Collection[str]) -> Context:
         base=re.sub(r":[\w.-]+@", "@", recipe.base),  # Apptainer refuses a name that has both a tag and a digest
         defaults={name: _word(url) for name, url in recipe.mirrors.items()},
         stages=[stage for stage in stages if stage.name in used],
-        labels={name: text for name, value in plan.labels.items() if (text := _remark(value))},
+        labels={name: text for name, value in plan.labels.items() if (text := _label(value))},
         tests=list(_tests(plan)),
         workdir=profile.workdir and _word(profile.workdir),
         entrypoint=_words(plan.program.entrypoint or ()),
@@ -147,8 +148,11 @@ def _export(assignments: Sequence[str]) -> str:
 
 
 def _tests(plan: Plan) -> Iterator[str]:
-    """The checks that need neither envgen on the host nor a device."""
-    for check in (check for check in plan.profile.checks if not check.needs):
+    """The checks that need neither envgen on the host nor a device. Any command may need the check packages."""
+    profile = plan.profile
+    for check in (check for check in profile.checks if not check.needs):
+        if profile.check_packages and (not check.module or may_be_of_check_packages(check.module, profile)):
+            continue
         if check.module:
             yield _words(["python", "-c", f"import {check.module}"])
         elif isinstance(check.command, str):
@@ -165,6 +169,11 @@ def _word(text: str) -> str:
     """One word for a shell, in which Apptainer sees none of its own syntax."""
     quoted = f"'{text}'" if text.startswith("%") and shlex.quote(text) == text else shlex.quote(text)
     return re.sub(r"\{(?=\{)", "{''", quoted).replace("\n", "'\"\n\"'")
+
+
+def _label(text: str) -> str:
+    """Apptainer has no quoting here: it drops the spaces around a value, and would take {{ for a build argument."""
+    return re.sub(r"\{(?=\{)", "{ ", "".join(char if char.isprintable() else " " for char in text).strip())
 
 
 def _remark(text: str) -> str:

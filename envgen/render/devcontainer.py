@@ -70,7 +70,7 @@ def user_instructions(profile: Profile) -> str:
         Remark("The name that devcontainer.json knows the user by."),
         Metadata("USER", ["0:0"]),
         Script([[adding]]),
-        Metadata("USER", [layout.USER]),
+        Metadata("USER", [profile.user or layout.USER]),
     ]
     return "".join(f"{instruction.dockerfile()}\n" for instruction in instructions)
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from envgen.image import layout, pip_build
+from envgen.image.account import account_of
 from envgen.image.layout import Setting
 from envgen.image.plan import Plan, SourceBuild
 from envgen.image.program import Program
@@ -257,7 +258,8 @@ class _Translation:
         yield CopyIn([f"envgen/{name}" for name in plan.records], f"{layout.RECORDS}/")
         yield Remark("For login shells, and for a user whom the image does not know.")
         yield CopyIn([self.context.add_script("login.sh")], layout.LOGIN_SCRIPT)
-        yield Script([[f"""printf '%s\\n' "$PATH" > {layout.PATH_RECORD}"""], *_make_workdir(plan)])
+        note_path = [f"""printf '%s\\n' "$PATH" > {layout.PATH_RECORD}"""]
+        yield Script([note_path, *_make_workdir(plan), *_set_up_user(plan)])
         yield from _set_env(plan.defaults, self.known_variables)
         yield Metadata("LABEL", [f"{name}={quoting.literal(value)}" for name, value in plan.labels.items()])
         yield Metadata("USER", [plan.user])
@@ -269,6 +271,21 @@ def _make_workdir(plan: Plan) -> Iterator[list[str]]:
     if plan.program.workdir != layout.WORKSPACE:
         path = word(plan.program.workdir)
         yield [f"{{ [ -d {path} ] || install -d -m 777 -o 1000 -g 1000 {path}; }}"]
+
+
+def _set_up_user(plan: Plan) -> Iterator[list[str]]:
+    """The parts of `user` are only letters, digits and . _ -, which need no quoting."""
+    account = account_of(plan)
+    if account is None:
+        return
+    for file, name in account.names.items():
+        is_there = f"grep -q '^{name.replace('.', '[.]')}:' {file}"
+        yield [f"{{ {is_there} || {{ echo 'the image has no {name} in {file}' >&2; exit 1; }}; }}"]
+    for file, (number, line) in account.lines.items():
+        yield [f"{{ grep -q '^[^:]*:[^:]*:{number}:' {file} || echo '{line}' >> {file}; }}"]
+    if account.workdir:
+        directory = word(f"{account.workdir}/")
+        yield [f"find {directory} -maxdepth 0 -user 0 ! -perm -o+w -exec chown {account.user} {{}} +"]
 
 
 def _program(program: Program) -> Iterator[Instruction]:
@@ -315,7 +332,8 @@ def _apt(lists: Installs) -> Iterator[Instruction]:
         yield Remark("Those without a version are not in a lock.")
         yield _lint_exception("DL3008")
     install = ["apt-get install --yes --no-install-recommends --allow-downgrades", *lists.apt]
-    yield Script([_LOAD_HELPERS, ["apt-get update"], install, ["rm -rf /var/lib/apt/lists/*"]])
+    floors = [[f"require_at_least {floor}"] for floor in lists.apt_floors]
+    yield Script([_LOAD_HELPERS, ["apt-get update"], install, *floors, ["rm -rf /var/lib/apt/lists/*"]])
 
 
 def _link(link: Link) -> str:

@@ -77,6 +77,8 @@ def _program(profile: Profile) -> Iterator[str]:
     entrypoint, command = profile.entrypoint, profile.cmd
     if profile.workdir:
         yield f'WORKDIR "{_escaped(profile.workdir)}"'
+    if profile.user:
+        yield f'USER "{_escaped(profile.user)}"'
     if profile.ports:
         yield f"EXPOSE {' '.join(profile.ports)}"
     if entrypoint is not None:
