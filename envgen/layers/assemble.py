@@ -16,6 +16,7 @@ from envgen.image.base import BaseImage
 from envgen.image.plan import Plan
 from envgen.image.program import Program
 from envgen.image.value import FIXED_DATE, INPUTS_LABEL, Image, env_list
+from envgen.image.wheel_files import Wheel
 from envgen.layers.cache import LayerCache
 from envgen.layers.files import FileLayers, workdir_layers
 from envgen.layers.jobs import Jobs
@@ -26,7 +27,7 @@ from envgen.layers.pip_job import PipJob, run_pip_job
 from envgen.layers.records import records_layer
 from envgen.layers.steps import SourceBuilder, run_layers
 from envgen.layers.trees import TreeLayers
-from envgen.layers.wheel_files import Wheel
+from envgen.layers.user import user_layers
 from envgen.local.files import LocalFiles
 from envgen.lock.entry import Package
 from envgen.store.records import Layer
@@ -91,6 +92,7 @@ class Assembler:
         layers += FileLayers(plan, self._local, self._fetcher, cache, packages.compiler).layers(layers)
         layers += run_layers(plan.run, layers, env, cache, self._jobs)
         layers += workdir_layers(plan, layers, cache)
+        layers += user_layers(plan, layers, cache)
         return [*layers, records_layer(plan, env, cache)]
 
 
@@ -103,12 +105,8 @@ def _created(plan: Plan) -> str:
 
 
 def _labels(plan: Plan, key: str) -> dict[str, str]:
-    labels = {
-        **plan.labels,
-        INPUTS_LABEL: key,
-        "org.opencontainers.image.created": _created(plan),
-        "org.opencontainers.image.version": key[:16],
-    }
+    """The profile's own count for more than those that only a build knows."""
+    labels = {"org.opencontainers.image.created": _created(plan), "org.opencontainers.image.version": key[:16]}
     if plan.base and plan.base.digest:
         labels["org.opencontainers.image.base.digest"] = plan.base.digest
-    return labels
+    return {**labels, **plan.labels, INPUTS_LABEL: key}

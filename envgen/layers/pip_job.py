@@ -18,9 +18,9 @@ from envgen.files.archives import TarEntry, TarWriter
 from envgen.files.hashing import value_hash
 from envgen.image import layout, pip_build
 from envgen.image.plan import Plan
+from envgen.image.wheel_files import Wheel, opened_wheel
 from envgen.layers.build_failure import build_failure
 from envgen.layers.jobs import Jobs
-from envgen.layers.wheel_files import Wheel, opened_wheel
 from envgen.profile.requirement import pip_name
 from envgen.store.records import Layer
 

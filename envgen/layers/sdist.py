@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from envgen.data.builds import build_facts
 from envgen.files.archives import source_entries
 from envgen.image.plan import Plan
+from envgen.image.wheel_files import Wheel
 from envgen.layers.build_failure import Cure, Missing, PackageBuildError
 from envgen.layers.cache import LayerCache
 from envgen.layers.groups import is_large
 from envgen.layers.inputs import Fetch
 from envgen.layers.jobs import Jobs
 from envgen.layers.pip_job import PipJob, job_key, run_pip_job
-from envgen.layers.wheel_files import Wheel
 from envgen.lock.entry import Package
 from envgen.profile.requirement import pip_name
 from envgen.store.records import Layer

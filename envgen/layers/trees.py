@@ -17,10 +17,10 @@ from envgen.files.archives import TarEntry, TarWriter, moved, symlink, tar_entri
 from envgen.files.hashing import value_hash
 from envgen.image import history, interpreter, layout
 from envgen.image.plan import PlacedTree, Plan
+from envgen.image.wheel_files import Wheel
 from envgen.layers.cache import LayerCache
 from envgen.layers.pip_job import PipJob
 from envgen.layers.sdist import SdistBuilder
-from envgen.layers.wheel_files import Wheel
 from envgen.layers.wheels import WheelLayers
 from envgen.local.build_code import build_code, compiled_from
 from envgen.local.declared import reader_of

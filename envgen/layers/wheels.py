@@ -16,12 +16,12 @@ from envgen import progress
 from envgen.files.archives import TarWriter
 from envgen.image import history
 from envgen.image.listing import listing
+from envgen.image.wheel_files import OpenWheel, Wheel, opened_wheel
 from envgen.layers.bytecode import Compiler
 from envgen.layers.cache import LayerCache
 from envgen.layers.groups import Group
 from envgen.layers.inputs import Fetch, described
 from envgen.layers.sdist import SdistBuilder
-from envgen.layers.wheel_files import OpenWheel, Wheel, opened_wheel
 from envgen.lock.entry import Package
 from envgen.store.records import Layer
 from envgen.tasks.threads import gather, spawn

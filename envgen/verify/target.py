@@ -180,3 +180,29 @@ class Target(ABC):
     def used_network(self) -> bool:
         """Whether anything here may have opened a connection or sent a datagram. True unless it is known not to."""
         return True
+
+
+class AlteredTarget(Target):
+    """Another target as some checks see it: with more variables, or with other devices."""
+
+    def __init__(self, target: Target, *, env: Mapping[str, str] | None = None, access: Access | None = None) -> None:
+        self.root = target.root
+        self.access = access or target.access
+        self.has_sh = target.has_sh
+        self._target = target
+        self._env = env or {}
+
+    def put(self, entries: Iterable[TarEntry]) -> None:
+        self._target.put(entries)
+
+    def get(self, directory: str) -> dict[str, bytes]:
+        return self._target.get(directory)
+
+    def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
+        return self._target.start(command, directory, {**self._env, **env})
+
+    def lacks_python(self) -> bool:
+        return self._target.lacks_python()
+
+    def used_network(self) -> bool:
+        return self._target.used_network()

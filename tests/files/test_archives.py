@@ -10,7 +10,7 @@ import pytest
 from envgen.errors import InputError
 from envgen.files import archives
 from envgen.files.archives import TarWriter, source_entries
-from envgen.layers.wheel_files import Wheel, opened_wheel
+from envgen.image.wheel_files import Wheel, opened_wheel
 from envgen.lock.entry import Package
 from tests.servers import wheel
 

@@ -11,7 +11,7 @@ import pytest
 from envgen.errors import InputError
 from envgen.files.archives import TarWriter
 from envgen.image import interpreter
-from envgen.layers.wheel_files import Wheel, opened_wheel
+from envgen.image.wheel_files import Wheel, opened_wheel
 from envgen.lock.entry import Package
 from tests.images import PASSING, bare_profile
 from tests.servers import wheel

@@ -31,7 +31,7 @@ from envgen.lock.entry import Package
 from envgen.profile.requirement import pip_name
 
 _ROOT = layout.PREFIX[1:]
-_INTERPRETER = f"{layout.PREFIX}/bin/python"
+INTERPRETER = f"{layout.PREFIX}/bin/python"
 _ENTRY_POINT = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(\[.*\])?")
 _WRAPPER_SUFFIX = re.compile(r"(\.exe|-script\.py|\.pya)$", re.IGNORECASE)
 
@@ -94,6 +94,17 @@ class OpenWheel:
         for name, content in {"INSTALLER": b"envgen\n", **wheel.metadata}.items():
             self._files[f"{self._site}/{self._info}/{name}"] = _File(None, content, 0o644)
         self._files.pop(self._record, None)
+
+    @property
+    def metadata(self) -> str:
+        """The text of its METADATA file."""
+        return self._text("METADATA")
+
+    @property
+    def modules(self) -> set[str]:
+        """The top-level names that it gives Python to import."""
+        inside = [path.removeprefix(f"{self._site}/") for path in self._files if path.startswith(f"{self._site}/")]
+        return {re.split(r"[/.]", path)[0] for path in inside if path.endswith((".py", ".pyc", ".so"))}
 
     def checksums(self) -> dict[str, int]:
         """The CRC of each file."""
@@ -158,7 +169,7 @@ class OpenWheel:
             if stream.read(len(b"#!python")) != b"#!python":
                 return None
             stream.readline()
-            return f"#!{_INTERPRETER}\n".encode() + stream.read()
+            return f"#!{INTERPRETER}\n".encode() + stream.read()
 
     def _commands(self) -> dict[str, str]:
         """What each of its commands calls. Of two entry points with one name, the later wins."""
@@ -185,7 +196,7 @@ class OpenWheel:
         parts = _ENTRY_POINT.fullmatch(target)
         if not parts or not name.strip("./"):
             raise self._invalid(f"the entry point `{name} = {target}` is not NAME = MODULE:FUNCTION")
-        return Script(name, parts[1], parts[2], "console").generate(_INTERPRETER, "posix")[1]
+        return Script(name, parts[1], parts[2], "console").generate(INTERPRETER, "posix")[1]
 
     def _dist_info(self, project: str) -> str:
         tops = {name.partition("/")[0] for name in self._archive.namelist()}

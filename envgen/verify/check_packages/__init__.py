@@ -1,0 +1,129 @@
+"""Giving checks their `check_packages`, which are in no image and are installed in no environment.
+
+Each function here gives the target that each check runs on. An `import` check gets the image alone, unless its module
+is that of a check package which the profile names. What only a profile with that key needs is imported for it alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from envgen.data.devices import device_kinds
+from envgen.errors import InputError, MachineError
+from envgen.fetch.fetcher import Fetcher
+from envgen.image import layout
+from envgen.lock.entry import CHECKS, Entry, Package
+from envgen.lock.format import LARGEST_LOCK, parse_lock
+from envgen.profile.check_packages import may_be_of_check_packages
+from envgen.profile.keys import Check, Profile
+from envgen.profile.requirement import pip_name
+from envgen.resolve.current import lock_state
+from envgen.store import Store
+from envgen.verify.check_packages.python import Python, describe_python
+from envgen.verify.target import AlteredTarget, Target
+
+if TYPE_CHECKING:
+    from envgen.engine.client import Engine
+
+TargetFor = Callable[[Check], Target]
+
+
+class OwnWheels(NamedTuple):
+    """The check packages of the lock in an image, in the store."""
+
+    entry: Entry | None = None
+    files: Mapping[Package, Path] = {}
+    why_missing: str = ""
+
+
+def fetch_own_wheels(
+    profile: Profile, image: str, store: Store, engine: Engine, *, offline: bool, required: bool
+) -> OwnWheels:
+    """The image has its lock, so no checkout is needed. Unless they are `required`, it is no error to be without."""
+    if not profile.check_packages:
+        return OwnWheels()
+    from envgen.engine.containers import created
+
+    path = f"{layout.RECORDS}/profile.lock"
+    with created(engine, image) as container:
+        text = (container.read(path, LARGEST_LOCK) or b"").decode(errors="replace")
+    try:
+        entry = next(iter(parse_lock(text, path).entries), None)
+        packages = entry.select("pip", CHECKS) if entry else []
+        store.block_pruning()
+        with closing(Fetcher(profile, store, offline=offline)) as fetcher:
+            return OwnWheels(entry, dict(zip(packages, fetcher.packages(packages, None, None), strict=True)))
+    except (InputError, MachineError) as error:
+        if required:
+            raise
+        return OwnWheels(why_missing=" ".join(error.cause.split()))
+
+
+def in_own_image(profile: Profile, wheels: OwnWheels, target: Target, store: Store) -> TargetFor:
+    """For the image that the wheels were locked with."""
+    if wheels.why_missing:
+        return _skipping(profile, target, wheels.why_missing)
+    python = describe_python(target) if wheels.files else None
+    return _giving(profile, wheels.entry, wheels.files, python, target, store)
+
+
+def in_any_install(profile: Profile, target: Target, store: Store, *, offline: bool) -> TargetFor:
+    """For --image and --python. What it has itself is used, and the lock's wheels are added where they fit."""
+    if not profile.check_packages or not profile.checks:
+        return lambda check: target
+    from envgen.verify.check_packages.fitting import Fitter, UnfitError, installed_versions
+
+    python = describe_python(target)
+    if python is None:
+        return _skipping(profile, target, "there is no Python here that runs")
+    entry = lock_state(profile, store).entry
+    store.block_pruning()
+    try:
+        with closing(Fetcher(profile, store, offline=offline)) as fetcher:
+            files = Fitter(profile, entry, python, installed_versions(target), fetcher.package).wheels()
+        if files and not target.has_sh:
+            raise UnfitError("envgen adds none on Windows")
+    except UnfitError as error:
+        return _skipping(profile, target, f"{error}; install them in its environment")
+    return _giving(profile, entry, files, python, target, store)
+
+
+def _giving(
+    profile: Profile,
+    entry: Entry | None,
+    files: Mapping[Package, Path],
+    python: Python | None,
+    target: Target,
+    store: Store,
+) -> TargetFor:
+    """In an image whose Python does not run, the checks are left to say so."""
+    if not (files and python and entry and entry.python):
+        return lambda check: target
+    from envgen.verify.check_packages.placing import place_wheels
+
+    named = set(map(pip_name, profile.check_packages))
+    placed = place_wheels(files, named, entry.python, python, target, store)
+
+    def target_for(check: Check) -> Target:
+        imports_the_image = check.module and check.module.partition(".")[0] not in placed.modules
+        return target if imports_the_image else placed.target
+
+    return target_for
+
+
+def _skipping(profile: Profile, target: Target, why: str) -> TargetFor:
+    """Any code of the user's may need them, so only the other imports and the built-in operators run."""
+    absent = dict.fromkeys(["cpu", *device_kinds()], f"the check packages cannot be had: {why}")
+    nowhere = AlteredTarget(target, access=replace(target.access, absent=absent | target.access.absent))
+
+    def target_for(check: Check) -> Target:
+        if check.module:
+            return nowhere if may_be_of_check_packages(check.module, profile) else target
+        return target if check.op and not check.reference else nowhere
+
+    return target_for
