@@ -26,7 +26,7 @@ class Account(NamedTuple):
     user: str
     group: str
     workdir: str | None
-    """The directory that it is given if only root may write there. None where that is one of the system's."""
+    """The directory that it is given, unless anyone may write there. None for root, and for one of the system's."""
 
     @property
     def names(self) -> dict[str, str]:
@@ -53,4 +53,5 @@ def account_of(plan: Plan) -> Account | None:
         return None
     user, _, group = plan.user.partition(":")
     workdir = "/" + posixpath.normpath(plan.program.workdir).lstrip("/")
-    return Account(user, group, None if _SYSTEM_DIRECTORY.fullmatch(workdir) else workdir)
+    is_left_alone = user in ("0", "root") or _SYSTEM_DIRECTORY.fullmatch(workdir)
+    return Account(user, group, None if is_left_alone else workdir)

@@ -64,9 +64,9 @@ def _added_lines(account: Account, texts: dict[str, bytes], files: FileSystem) -
 
 
 def _given_workdir(account: Account, passwd: bytes, files: FileSystem) -> Iterator[TarEntry]:
-    """The directory alone: what is in it stays root's."""
+    """The directory alone: what is in it keeps its owner."""
     uid = int(account.user if account.user.isdecimal() else _numbers(passwd)[account.user])
     folders = list(directories(files.resolve(account.workdir), files)) if account.workdir else []
-    if uid and folders and folders[-1].uid == 0 and not folders[-1].mode & stat.S_IWOTH:
+    if folders and folders[-1].uid != uid and not folders[-1].mode & stat.S_IWOTH:
         folders[-1].uid = uid
         yield from ((info, None) for info in folders)

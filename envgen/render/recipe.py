@@ -285,7 +285,7 @@ def _set_up_user(plan: Plan) -> Iterator[list[str]]:
         yield [f"{{ grep -q '^[^:]*:[^:]*:{number}:' {file} || echo '{line}' >> {file}; }}"]
     if account.workdir:
         directory = word(f"{account.workdir}/")
-        yield [f"find {directory} -maxdepth 0 -user 0 ! -perm -o+w -exec chown {account.user} {{}} +"]
+        yield [f"find {directory} -maxdepth 0 ! -perm -o+w -exec chown {account.user} {{}} +"]
 
 
 def _program(program: Program) -> Iterator[Instruction]:
