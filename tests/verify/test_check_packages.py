@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from envgen import check_lock, load_profile, lock_profile, verify_python
+from envgen import build_image, check_lock, load_profile, lock_profile, verify_python
 from envgen.errors import InputError
 from envgen.image.plan import make_plan
 from envgen.profile.check_packages import keys_for_fetching
@@ -69,6 +69,7 @@ def install(site, name, version):
     (site / f"{name}-{version}.dist-info/METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
 
 
+@pytest.mark.slow
 def test_the_checks_have_them_and_the_image_and_its_code_do_not(engine, profile):
     report = report_of("build", profile, code=1)
     failed = {check["name"]: check for check in report["checks"] if check["status"] != "passed"}
@@ -76,6 +77,11 @@ def test_the_checks_have_them_and_the_image_and_its_code_do_not(engine, profile)
     assert "only a check package brings it" in failed["sloppy command"]["reason"]
     found = output_of(engine, report["image"], "ls", "/opt/conda/site-packages/", "/opt/conda/bin").split()
     assert "sloppy.py" in found and not {"tester", "tester.py", "helper.py"} & set(found)
+
+
+def test_a_program_of_theirs_runs_in_the_image(engine, profile):
+    path = bare_profile(profile.parent, f"{WHEELHOUSE}checks: [{{command: tester json, stdout: tested json}}]")
+    assert build_image(path).verified
 
 
 def test_another_python_gets_them_and_is_left_as_it_was(profile, environment, monkeypatch):
@@ -105,6 +111,15 @@ def test_where_the_locked_wheels_do_not_fit_those_checks_are_skipped(tmp_path, e
     report = verify_python(path, environment[0], checks_only=True)
     assert [check.status for check in report.checks] == ["skipped", "passed", "skipped"]
     assert why in report.checks[0].reason
+
+
+@pytest.mark.engine  # whose fixture brings the lock up to date
+def test_an_operator_does_not_run_on_a_framework_that_only_they_bring(tmp_path, environment):
+    write_wheels(tmp_path / "wheels", wheel("tester", "1", "numpy"), wheel("numpy", "1"))
+    path = bare_profile(tmp_path, f"{WHEELHOUSE}checks: [{{op: add, framework: numpy}}]")
+    lock_profile(path)
+    report = verify_python(path, environment[0], checks_only=True)
+    assert {(check.status, check.missing_module) for check in report.checks} == {("failed", "numpy")}
 
 
 def test_an_environment_that_has_them_needs_no_lock(tmp_path, environment):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from envgen.data.devices import device_kinds
+from envgen.data.frameworks import frameworks
 from envgen.errors import InputError, MachineError
 from envgen.fetch.fetcher import Fetcher
 from envgen.image import layout
@@ -110,8 +111,11 @@ def _giving(
     placed = place_wheels(files, named, entry.python, python, target, store)
 
     def target_for(check: Check) -> Target:
-        imports_the_image = check.module and check.module.partition(".")[0] not in placed.modules
-        return target if imports_the_image else placed.target
+        if check.module and check.module.partition(".")[0] not in placed.named:
+            return target
+        if check.op and frameworks()[check.framework or ""].module.partition(".")[0] in placed.hidden:
+            return target  # where it fails, since the image lacks the framework
+        return placed.target
 
     return target_for
 

@@ -30,8 +30,10 @@ class Placed(NamedTuple):
 
     target: Target
     """In which every process has them."""
-    modules: Collection[str]
-    """Those of the packages that the profile names."""
+    named: Collection[str]
+    """The modules of the packages that the profile names."""
+    hidden: Collection[str]
+    """Those of the packages that these only depend on."""
 
 
 def place_wheels(
@@ -54,10 +56,11 @@ def place_wheels(
                     modules[package.name] = opened.modules
             writer.close()
         of_named = {module for name in modules.keys() & named for module in modules[name]}
+        hidden = set().union(*modules.values()) - of_named
         settings = {
             "root": target.root,
             "packages": f"{target.root}/{_PREFIX}/{interpreter.site_packages(locked)}",
-            "hidden": sorted(set().union(*modules.values()) - of_named),
+            "hidden": sorted(hidden),
         }
         with tarfile.open(scratch / "wheels.tar", encoding="utf-8") as tar:
             target.put(_files(tar, settings, python, target.root))
@@ -65,7 +68,7 @@ def place_wheels(
         "PATH": f"{target.root}/{_LAUNCHERS}:{python.path}",
         "PYTHONPATH": ":".join(filter(None, [f"{target.root}/{_STARTUP}", python.python_path])),
     }
-    return Placed(AlteredTarget(target, env=env), of_named)
+    return Placed(AlteredTarget(target, env=env), of_named, hidden)
 
 
 def _files(tar: tarfile.TarFile, settings: Mapping[str, object], python: Python, root: str) -> Iterator[TarEntry]:
