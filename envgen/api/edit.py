@@ -136,6 +136,9 @@ def _not_named(session: Session, name: str) -> InputError:
     tools = profile.toolchain
     if any(pip_name(spec) == pip_name(name) for spec in (*tools.pip, *tools.conda, *tools.apt)):
         return InputError(f"{name} is not in the image", where=_shown(profile.path), fix="take it out of `toolchain`")
+    if pip_name(name) in map(pip_name, profile.check_packages):
+        fix = "take it out of `check_packages`, or put it under `without`"
+        return InputError(f"{name} is not in the image", where=profile.where("check_packages"), fix=fix)
     fix = did_you_mean(name, named) or f"`{command_for('show', profile)}` shows those that it names"
     return InputError(f"names no package {name}", where=_shown(profile.path), fix=fix)
 

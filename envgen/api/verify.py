@@ -152,7 +152,9 @@ def verify_image(
         access = device_access(loaded, devices, engine) if checks_only else access_for_checks(loaded, devices, engine)
         read = partial(read_reference, loaded, lock, identity, store, engine) if lock else None
         with container_target(checked, identity, access, engine, network=not offline) as target:
-            report = _report(checked, target, identity, lock, store, checks_only=checks_only, read_reference=read)
+            report = _report(
+                checked, target, identity, lock, store, checks_only=checks_only, offline=offline, read_reference=read
+            )
         return replace(report, tag=reference, digest=known_digest(identity, store))
 
     report = supervise(own_image if image is None else partial(given_image, image), store, engine)
@@ -215,7 +217,7 @@ def refuse_two_targets(image: str | None, python: StrPath | None) -> None:
 def _refuse_offline_python(offline: bool) -> None:
     if offline:
         cause = "envgen cannot take the network away from an interpreter on this machine"
-        fix = "drop --offline: with --python, envgen itself fetches nothing"
+        fix = "drop --offline: with --python, envgen itself fetches nothing but the check packages that it lacks"
         raise InputError(cause, where="--offline", fix=fix)
 
 
@@ -244,8 +246,10 @@ def _report(
     *,
     checks_only: bool,
     read_reference: ReadReference | None = None,
+    offline: bool = False,
 ) -> Report:
     """The contents are read first, since a check may install or remove something."""
+    from envgen.verify.check_packages import in_any_install
     from envgen.verify.checks import run_checks
     from envgen.verify.contents import contents_row, states_contents
 
@@ -253,6 +257,7 @@ def _report(
     compares = not checks_only and (lock is not None or states_contents(profile, is_image=is_image))
     rows = [contents_row(profile, target, lock, is_image=is_image, read_reference=read_reference)] if compares else []
     with local_files(profile, store) as files:
-        for row in run_checks(with_copied_files(profile, files), target) if profile.checks else ():
+        target_for = in_any_install(profile, target, store, offline=offline)
+        for row in run_checks(with_copied_files(profile, files), target, target_for) if profile.checks else ():
             rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)
     return replace(make_report(profile.name, image, rows, target.access.present), checks_only=checks_only)

@@ -26,7 +26,9 @@ def add(
         ),
     ],
     profile: ProfileOption,
-    apt: Annotated[bool, typer.Option("--apt", help="They are Debian packages: NAME or NAME=VERSION.")] = False,
+    apt: Annotated[
+        bool, typer.Option("--apt", help="They are Debian packages: NAME, NAME=VERSION or 'NAME>=VERSION'.")
+    ] = False,
     conda: Annotated[bool, typer.Option("--conda", help="They are conda packages, such as hdf5=1.10.")] = False,
     model: Annotated[
         bool, typer.Option("--model", help="They are Hugging Face repositories: OWNER/NAME or OWNER/NAME@REVISION.")

@@ -52,6 +52,7 @@ def stated_hashes(profile: Profile, python: str) -> list[StatedHashes]:
         ("overrides", profile.overrides, True),
         ("pip_hashes", profile.pip_hashes, True),
         ("pip", profile.toolchain.pip, False),
+        ("check_packages", profile.check_packages, False),
     ]
     found = []
     for key, specs, for_image in lists:

@@ -211,7 +211,7 @@ class Settings(Record, frozen=True, kw_only=True):
         str | Texts | None, "What the image runs when it is given no command, as a list or a shell line."
     ] = None
     ports: Annotated[Texts, "The ports that the image listens on: PORT or PORT/udp."] = ()
-    user: Annotated[str | None, "Whom the image runs as: USER[:GROUP], by name or number. The default is root."] = None
+    user: Annotated[str | None, "Whom the image runs as: USER[:GROUP], by name or number. By default 1000:1000."] = None
     labels: Annotated[dict[str, str], "Labels for the image's config. Values are literal text."] = {}
     registry: Annotated[
         str | None, "Where its images are kept, as HOST[:PORT][/PATH], unless --registry or ENVGEN_REGISTRY says."
@@ -326,8 +326,8 @@ class Profile(Settings, frozen=True, kw_only=True):
 
     @property
     def pip_requirements(self) -> list[Requirement]:
-        """Everything that it says of pip packages: the image's, the toolchain's, the constraints and the overrides."""
-        return requirements([*self.pip, *self.toolchain.pip, *self.constraints, *self.overrides])
+        """Everything that it says of pip packages: for the image, builds and checks; constraints and overrides."""
+        return requirements([*self.pip, *self.toolchain.pip, *self.check_packages, *self.constraints, *self.overrides])
 
     @property
     def trees(self) -> list[Requirement]:

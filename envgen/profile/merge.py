@@ -64,7 +64,7 @@ def _without(tree: Tree, names: set[str]) -> Tree:
     """`tree` without the packages of these names, whichever installer they are for."""
     kept = {
         key: [spec for spec in tree[key] if pip_name(_NAME_OF_ITEM[key](spec)) not in names]
-        for key in ("apt", "conda", "pip")
+        for key in ("apt", "conda", "pip", "check_packages")
         if names and key in tree
     }
     return tree | kept

@@ -136,6 +136,6 @@ def _with_clean_packages(keys: Tree, directory: Path) -> Tree:
             keys[key] = [clean_apt(spec) for spec in rejoin(specs)]
         elif key == "conda":
             keys[key] = [clean_conda(spec) for spec in rejoin(specs)]
-        elif key in ("pip", "constraints", "overrides", "pip_hashes"):
+        elif key in ("pip", "constraints", "overrides", "pip_hashes", "check_packages"):
             keys[key] = [anchor_pip(spec, directory) for spec in rejoin(specs)]
     return keys

@@ -23,7 +23,7 @@ _URL = re.compile(r"\b(?:https?|file|ssh|git)://\S+")
 _REST_OF_FILE_NAME = re.compile(r"[^/?#]*\.(whl|zip|tar|tgz|git)\b")
 _SHORTEST_TRACED = 4  # a shorter value is in many a URL by chance
 _INDEX_KEYS = ("pip_index", "index_url", "extra_index_urls", "find_links", "channels")
-_DOWNLOAD_KEYS = (*_INDEX_KEYS, "pip", "constraints", "overrides", "archive", "git")
+_DOWNLOAD_KEYS = (*_INDEX_KEYS, "pip", "constraints", "overrides", "check_packages", "archive", "git")
 _IN_THE_IMAGE = "take it out, and pass it when the container runs: `envgen run --env NAME`"
 
 

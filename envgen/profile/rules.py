@@ -10,15 +10,17 @@ from envgen import progress
 from envgen.data.devices import device_kinds
 from envgen.data.platforms import platforms
 from envgen.errors import InputError, did_you_mean
+from envgen.profile.check_packages import refuse_all_but_wheels
 from envgen.profile.data import check_copy
 from envgen.profile.document import Text
 from envgen.profile.keys import CHECK_KINDS
+from envgen.profile.labels import check_labels
 from envgen.profile.line_ends import check_copied_scripts, check_script
 from envgen.profile.merge import LOCATION_KEYS, Tree
 from envgen.profile.normalise import existing
 from envgen.profile.privacy import texts_in
 from envgen.profile.requirement import pip_name, requirement
-from envgen.profile.running import check_entrypoint, check_mount, check_tasks
+from envgen.profile.running import check_entrypoint, check_mount, check_tasks, clean_user
 from envgen.profile.specs import package_facts
 from envgen.profile.trees import check_trees
 from envgen.text.credentials import public
@@ -70,6 +72,7 @@ def check_rules(tree: Tree, platform: str) -> Tree:
         specs[:] = [spec.saying(spec.removeprefix("conda-forge::")) for spec in specs]  # it comes first anyway
     _check_pip(tree, tree.get("pip", []) + toolchain.get("pip", []))
     check_trees(tree)
+    refuse_all_but_wheels(tree.get("check_packages", []))
     for variables in (tree, toolchain, *tree.get("builds", {}).values()):
         _check_environment(variables.get("env", {}))
     for name in tree.get("devices", []):
@@ -82,6 +85,9 @@ def check_rules(tree: Tree, platform: str) -> Tree:
         check_copy(copy)
     check_tasks(tree.get("tasks", {}))
     check_entrypoint(tree.get("entrypoint", []))
+    check_labels(tree.get("labels", {}))
+    if "user" in tree:
+        tree["user"] = clean_user(tree["user"], is_linux=platforms()[platform].is_linux)
     if platforms()[platform].is_linux:
         _check_paths_and_steps(tree)
         for name, build in tree.get("builds", {}).items():

@@ -12,7 +12,7 @@ from envgen.profile.normalise import existing
 _ABSOLUTE_PATH = re.compile(
     r'([A-Za-z]:)?[/\\][^\x00-\x1f"<>|?*:]*'
 )  # with none of the characters that Windows forbids
-_LINUX_ONLY = ("python", "apt", "conda", "pip", "constraints", "links", "models")
+_LINUX_ONLY = ("python", "apt", "conda", "pip", "constraints", "links", "models", "check_packages")
 
 
 def check_windows_profile(profile: Profile) -> None:
@@ -23,6 +23,8 @@ def check_windows_profile(profile: Profile) -> None:
     for key in _LINUX_ONLY:
         if getattr(profile, key) or getattr(profile.toolchain, key, None):
             fix = "install it in a step, with its installer under `sources`"
+            if key == "check_packages":
+                fix = "install them in the environment that `envgen verify --python` checks"
             if key == "models":
                 fix = "put the URLs of its files under `copy`"
             raise InputError(f"`{key}` is for Linux profiles", where=profile.where(key), fix=fix)

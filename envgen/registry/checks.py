@@ -17,6 +17,7 @@ from envgen.files.archives import TarEntry, plain_mode, reading, tar_bytes, tar_
 from envgen.files.hashing import value_hash
 from envgen.image.manifest import blob_of
 from envgen.local.files import LocalFiles, say_left_out
+from envgen.profile.check_packages import keys_for_fetching
 from envgen.profile.export import dump_yaml, settings_of
 from envgen.profile.keys import PATH_KEYS, Profile
 from envgen.profile.load import load_profile
@@ -68,7 +69,7 @@ def carried_checks(name: str, settings: Record, tar: bytes | None, directory: Pa
             else:
                 title = record.get("name") or record.get("script") or f"{record.get('framework')} {record.get('op')}"
                 skipped.append(CheckResult(name=str(title), status="skipped", reason=_NO_FILES))
-        keys = {key: settings[key] for key in _KEYS_FOR_CHECKING if key in settings}
+        keys = {key: settings[key] for key in _KEYS_FOR_CHECKING if key in settings} | keys_for_fetching(settings)
         path = directory / "profile.yaml"
         path.write_text(dump_yaml({**keys, "name": name, "checks": checks}), encoding="utf-8")
         profile = load_profile(path)

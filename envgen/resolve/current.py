@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from envgen.errors import InputError
 from envgen.local.trees import why_trees_are_stale
-from envgen.lock.damage import conda_damage, data_damage, pip_damage
+from envgen.lock.damage import apt_damage, conda_damage, data_damage, pip_damage
 from envgen.lock.entry import Entry
 from envgen.lock.file import lock_path, matching_entries, own_entries, unfinished_merge
 from envgen.lock.pip_record import has_record, why_pip_is_stale
@@ -67,7 +67,8 @@ def lock_state(profile: Profile, store: Store, *, parents: bool = True) -> LockS
 def _damage(profile: Profile, entry: Entry) -> str | None:
     if entry.has_unresolved_base or not profile.runs_on.is_linux:  # such an entry has no packages
         return data_damage(profile, entry)
-    return conda_damage(profile, entry) or pip_damage(profile, entry) or data_damage(profile, entry)
+    of_packages = apt_damage(profile, entry) or conda_damage(profile, entry) or pip_damage(profile, entry)
+    return of_packages or data_damage(profile, entry)
 
 
 def _why_none_matches(profile: Profile) -> str:

@@ -18,7 +18,7 @@ from envgen.fetch.fetcher import Fetcher
 from envgen.image.base import ReadBase
 from envgen.local.sources import check_stated_hash
 from envgen.local.trees import why_trees_are_stale
-from envgen.lock.damage import conda_damage, pip_damage
+from envgen.lock.damage import apt_damage, conda_damage, pip_damage
 from envgen.lock.entry import BasePin, Entry, Kind, Package, SourcePin
 from envgen.lock.file import own_entries
 from envgen.lock.pip_record import KEYS, has_record, needs_record, pip_record, why_pip_is_stale
@@ -171,11 +171,14 @@ class Resolver:
     def _with_pip(self, entry: Entry, related: Sequence[Entry], glibc: str, refresh: bool) -> Entry:
         profile, store = self._profile, self._store
         entry = _with_labels(entry, ())
-        if not entry.python or not (profile.pip or profile.toolchain.pip):
+        if profile.check_packages and not entry.python:
+            from envgen.resolve.pip.check_stage import no_python_error
+
+            raise no_python_error(profile)
+        specs = profile.pip + profile.toolchain.pip + profile.check_packages
+        if not entry.python or not specs:
             return entry
-        local = sorted(
-            map(store.hash_of, paths_in(requirements(profile.pip + profile.toolchain.pip + profile.overrides)))
-        )
+        local = sorted(map(store.hash_of, paths_in(requirements(specs + profile.overrides))))
         question = pip_question(profile, entry.select("conda"), glibc, local)
         dated = _same_date(related, entry)
         if known := _pip_answered(profile, dated, question, store):
@@ -237,7 +240,7 @@ class Resolver:
         if entry.base and not profile.apt and not toolchain and not any(inferred.values()):
             return entry
         question = apt_question(profile, [*toolchain, *(f"{one} ({key})" for key in inferred for one in inferred[key])])
-        if not moved and (known := _answered(related, "apt", question)):
+        if not moved and (known := _answered(related, "apt", question)) and not apt_damage(profile, known):
             packages, snapshot = known.select("apt"), known.debian_snapshot
         else:
             from envgen.resolve.apt import resolve_apt
@@ -286,8 +289,8 @@ def _with(entry: Entry, kind: Kind, question: str, packages: Sequence[Package]) 
 
 
 def _with_builds(entry: Entry, source: Entry | PipStages) -> Entry:
-    """`entry` with what `source` has of pip's source trees, and of what its builds need."""
-    needs = {"build_apt": source.build_apt, "runtime_apt": source.runtime_apt}
+    """`entry` with what `source` has of pip's source trees, and of what its builds and the checks need."""
+    needs = {"build_apt": source.build_apt, "runtime_apt": source.runtime_apt, "check_packages": source.check_packages}
     return replace(entry, trees=source.trees, sdists_compile=source.sdists_compile, **needs)
 
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.errors import BuildError, InputError
 from envgen.lock.changes import changes
-from envgen.lock.entry import Entry, Kind, Package
+from envgen.lock.entry import CHECKS, Entry, Kind, Package
 from envgen.lock.lookup import NotLockedError, is_locked, models_named, packages_named, trees_named
 from envgen.lock.ordering import is_newer
 from envgen.profile.keys import Profile
@@ -65,7 +65,8 @@ def _upgraded(profile: Profile, entry: Entry, kind: Kind, names: Collection[str]
 
 
 def _installed(entry: Entry, kind: Kind, names: Collection[str]) -> dict[str, Package]:
-    return {one.name: one for one in entry.installed if one.kind == kind and one.name in names}
+    packages = [*entry.installed, *entry.select("pip", CHECKS)]
+    return {one.name: one for one in packages if one.kind == kind and one.name in names}
 
 
 def _freed(entry: Entry, kind: Kind, names: Collection[str]) -> Entry:

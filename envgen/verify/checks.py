@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -23,15 +23,21 @@ Rows = dict[tuple[int, int], CheckResult]
 """By the number of the check, and of the row within it."""
 
 
-def run_checks(profile: Profile, target: Target) -> list[CheckResult]:
-    """Commands and scripts run in order; imports and operators run beside them, unless they would share a device."""
+def run_checks(
+    profile: Profile, target: Target, target_for: Callable[[Check], Target] | None = None
+) -> list[CheckResult]:
+    """Commands and scripts run in order; imports and operators run beside them, unless they would share a device.
+
+    `target_for` gives the target as one check is to see it: with the check packages, or without.
+    """
+    seen_by = target_for or (lambda check: target)
     checks = dict(enumerate(profile.checks))
     commands = {number: check for number, check in checks.items() if check.command or check.script}
-    by_package: dict[str, dict[int, Check]] = defaultdict(dict)
+    by_package: dict[tuple[str, Target], dict[int, Check]] = defaultdict(dict)
     for number, check in checks.items():
         if number not in commands:
             module = check.module or frameworks()[check.framework or ""].module
-            by_package[module.partition(".")[0]][number] = check
+            by_package[module.partition(".")[0], seen_by(check)][number] = check
     scripts = {number: script_paths(check, profile) for number, check in commands.items() if check.script}
 
     def files() -> Iterator[TarEntry]:
@@ -42,14 +48,14 @@ def run_checks(profile: Profile, target: Target) -> list[CheckResult]:
     def run_commands() -> Rows:
         rows = {}
         for number, check in commands.items():
-            skipped = _skipped(_only_job(check), target)
-            rows[number, 0] = skipped or run_command(check, f"script-{number}", target)
+            skipped = _skipped(_only_job(check), seen_by(check))
+            rows[number, 0] = skipped or run_command(check, f"script-{number}", seen_by(check))
         return rows
 
     def run_probes() -> Rows:
         rows: Rows = {}
-        for group in by_package.values():
-            rows |= _probe(group, profile, target)
+        for (_, seen), group in by_package.items():
+            rows |= _probe(group, profile, seen)
         return rows
 
     with progress.task(f"run {counted(len(checks), 'check')}"):

@@ -39,6 +39,7 @@ _CHECKING_CODE = (
     "engine/idle.py",
     "files/streams.py",
     "host/devices.py",
+    "image/wheel_files.py",
 )
 """The parts of envgen that run and judge checks. A verdict does not outlive a change to them."""
 
@@ -86,13 +87,16 @@ def verdict(
             and known.conditions == _conditions(profile, files, access, engine)
         ):
             return replace(known.report, profile=profile.name, reused=True)
+        from envgen.verify.check_packages import fetch_own_wheels, in_own_image
         from envgen.verify.checks import run_checks
         from envgen.verify.container import container_target
 
         copied = with_copied_files(profile, files)
         conditions = _conditions(profile, files, access, engine)
+        wheels = fetch_own_wheels(profile, image, store, engine, offline=not network, required=keep)
         with container_target(profile, image, access, engine, network=network) as target:
-            report = make_report(profile.name, image, run_checks(copied, target), target.access.present)
+            rows = run_checks(copied, target, in_own_image(profile, wheels, target, store))
+            report = make_report(profile.name, image, rows, target.access.present)
             if conditions and report.ok and _saw_more(target, access, network):
                 conditions = None
     if keep:
