@@ -266,6 +266,7 @@ def test_patterns_take_projects_and_put_parents_first(tmp_path, monkeypatch):
         ("conda: ['openssl >=3.1']", "conda: [openssl]", ["openssl >=3.1"]),
         ("conda: [hdf5=1.10]", "conda: ['ours::hdf5']", ["hdf5=1.10", "ours::hdf5"]),
         ("apt: [g++=4:12*]", "apt: [g++]", ["g++=4:12*"]),
+        ("apt: ['openssl>=3.0.14']", "apt: [openssl]", ["openssl>=3.0.14"]),
         ("toolchain: {pip: [cython<3]}", "toolchain: {pip: [Cython]}", ["cython<3"]),
     ],
 )

@@ -1,5 +1,7 @@
 """What a colleague with an empty directory and an empty store can do with an image's name."""
 
+import json
+
 import pytest
 
 import envgen as api
@@ -142,6 +144,8 @@ def test_pull_verify_and_run_a_child_with_every_kind_of_check(engine, registry, 
     again = report_of("verify", name, "--offline", "--junit", "junit.xml", **colleague)
     assert again["verified"] and statuses(again) == statuses(built) and again["digest"] == built["digest"]
     assert 'name="parent"' in (here / "junit.xml").read_text()
+    (here / "before.json").write_text(json.dumps(built))
+    assert statuses(report_of("verify", name, "--baseline", "before.json", **colleague))["baseline", "cpu"] == "passed"
     assert all("matmul" in check for check, _ in statuses(report_of("verify", name, "--op", "matmul", **colleague)))
     assert "names an image" in envgen("verify", name, "--python", "python", code=2, **colleague).stderr
 
