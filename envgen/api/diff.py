@@ -11,22 +11,21 @@ from msgspec import Struct
 
 from envgen import progress
 from envgen.api.lock import with_resolver
+from envgen.api.named_images import ImageName, Images, image_name, with_images
 from envgen.data.platforms import host_platform
-from envgen.errors import InputError, MachineError
+from envgen.errors import InputError
 from envgen.files.paths import StrPath
 from envgen.lock.changes import Change, changes
-from envgen.lock.entry import Entry
+from envgen.lock.entry import BasePin, Entry
 from envgen.lock.file import read_lock, related_entries
-from envgen.profile.finding import NoProfileError, find_profile
 from envgen.profile.keys import Profile
 from envgen.profile.load import load_profile
 from envgen.profile.trust import require_trust
 from envgen.resolve.current import lock_state
 from envgen.store import Store
-from envgen.tasks.supervisor import supervise
 
 if TYPE_CHECKING:
-    from envgen.inventory.contents import Versions
+    from envgen.inventory.installed.values import Contents, ImageContents
 
 
 class Side(Struct, frozen=True):
@@ -40,34 +39,47 @@ class Side(Struct, frozen=True):
 def diff_packages(old: StrPath | Side, new: StrPath | Side, *, offline: bool = False) -> list[Change]:
     """`envgen diff`: each side is a profile, a lock file or an image.
 
-    Nothing is written: a profile with no current lock is resolved in memory.
+    Nothing is written: a profile with no current lock is resolved in memory. An image counts for what is installed in
+    it, and one in a registry is pulled for as long as that is read.
     """
-    before, after = (
-        _contents(side if isinstance(side, Side) else Side(os.fspath(side)), offline) for side in (old, new)
-    )
+    sides = [side if isinstance(side, Side) else Side(os.fspath(side)) for side in (old, new)]
+    before, after = (_entry_or_image(side, offline) for side in sides)
     if isinstance(before, Entry) and isinstance(after, Entry):
         return changes(before, after)
-    one, other = _versions(before), _versions(after)
-    keys = sorted(key for key in one.keys() | other.keys() if one.get(key) != other.get(key))
-    return [Change(*key, "image", one.get(key), other.get(key)) for key in keys]
+    return with_images(lambda images: _with_an_image(before, after, images), offline=offline)
 
 
-def _versions(contents: Entry | Versions) -> Versions:
-    if not isinstance(contents, Entry):
-        return contents
-    return {(package.kind, package.name): package.version for package in contents.installed}
-
-
-def _contents(side: Side, offline: bool) -> Entry | Versions:
+def _entry_or_image(side: Side, offline: bool) -> Entry | ImageName:
     if side.name.endswith(".lock") or _looks_like_a_lock(side.name):
         return _chosen_entry(side)
-    try:
-        find_profile(side.name, Path())
-    except NoProfileError as no_profile:
-        if side.name.endswith((".yaml", ".yml")):
-            raise
-        return _of_image(side.name, no_profile.suggestion)
+    if image := image_name(side.name, side.overrides.get("platform"), "profile, lock"):
+        return image
     return _of_profile(load_profile(side.name, route=side.route, overrides=side.overrides), offline)
+
+
+def _with_an_image(old: Entry | ImageName, new: Entry | ImageName, images: Images) -> list[Change]:
+    from envgen.inventory.installed.differences import Holding, beside_lock, differences
+    from envgen.inventory.installed.gaps import gaps_in
+
+    def read(name: ImageName) -> ImageContents:
+        image = images.read(name)
+        for gap in gaps_in(image.contents, image.name):
+            progress.warn(gap)
+        return image
+
+    def read_base(pin: BasePin) -> Contents | None:
+        contents = images.base(pin)
+        if contents is None:
+            progress.warn(f"the base {pin.reference} is not here, so its packages show as differences; pull it first")
+        return contents
+
+    before, after = (side if isinstance(side, Entry) else read(side) for side in (old, new))
+    if isinstance(before, Entry):
+        assert not isinstance(after, Entry)
+        return differences(*beside_lock(before, after, read_base))
+    if isinstance(after, Entry):
+        return differences(*reversed(beside_lock(after, before, read_base)))
+    return differences(Holding(before.contents, before.entry), Holding(after.contents, after.entry))
 
 
 def _looks_like_a_lock(name: str) -> bool:
@@ -111,28 +123,3 @@ def _chosen_entry(side: Side) -> Entry:
 
 def _label(entry: Entry) -> str:
     return ", ".join([entry.route, entry.platform, *(f"{name}={value}" for name, value in entry.set.items())])
-
-
-def _of_image(name: str, suggestion: str | None) -> Entry | Versions:
-    """`suggestion` is the fix, in case a profile was meant."""
-    from envgen.engine.client import Engine
-    from envgen.inventory.contents import carried_entry, ends_with_records, installed_versions
-
-    store, engine = Store(), Engine()
-
-    def work() -> Entry | Versions:
-        try:
-            image = engine.image(name)
-        except InputError:
-            image = None
-        except MachineError as error:
-            raise MachineError(f"{name!r} is no profile or lock, and {error.cause}", fix=error.fix) from None
-        if image is None:
-            fix = suggestion or "check the name; `docker pull` an image first"
-            raise InputError(f"there is no profile, lock or local image {name!r}", fix=fix)
-        if ends_with_records(image, engine) and (entry := carried_entry(image, store, engine)):
-            return entry
-        with progress.task(f"read the packages in {name}"):
-            return installed_versions(image, engine)
-
-    return supervise(work, store, engine)

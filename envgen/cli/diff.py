@@ -10,7 +10,7 @@ from envgen.cli.options import JsonFlag, Offline, Platform, complete_profile, pa
 from envgen.errors import InputError
 from envgen.terminal.output import print_json, printable
 
-_SIDE = "A profile, a lock file or a local image."
+_SIDE = "A profile, a lock file, a local image or REGISTRY/NAME:TAG."
 
 
 def diff(
@@ -29,7 +29,10 @@ def diff(
     offline: Offline = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compare two profiles, locks or images, package by package. Exits 1 if they differ."""
+    """Compare two profiles, locks or images, package by package. Exits 1 if they differ.
+
+    An image counts for what is installed in it, whoever built it. Nothing in it is run.
+    """
     from envgen.api.diff import Side, diff_packages
 
     if routes and len(routes) > 2:

@@ -3,30 +3,53 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from envgen.cli.options import Base, JsonFlag, Platform, ProfileName, Route, Sets, open_profile
-from envgen.terminal.output import print_json, printable
+from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileNames, Route, Sets, open_profile
+from envgen.cli.several import run_for_each
+from envgen.terminal.output import print_json, print_warning, printable
+
+_OUTPUT = "Write it to this file. For several, a directory that gets a NAME.cdx.json for each."
 
 
 def sbom(
-    profile: ProfileName,
+    profiles: ProfileNames,
     route: Route = None,
     sets: Sets = None,
     base: Base = None,
     platform: Platform = None,
-    toolchain: Annotated[bool, typer.Option("--toolchain", help="Also list what only builds the image.")] = False,
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it there.")] = None,
+    toolchain: Annotated[
+        bool, typer.Option("--toolchain", help="Also list what only builds or checks the image.")
+    ] = False,
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT)] = None,
+    offline: Offline = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """List what the lock puts in the image, as CycloneDX JSON with package URLs. Needs no network and no engine."""
-    from envgen.api.sbom import make_sbom
+    """List what a lock puts in its image, or what is installed in any image, as CycloneDX JSON for scanners.
 
-    document = make_sbom(open_profile(profile, route, sets, base, platform), toolchain=toolchain, output=output)
-    if as_json:
-        print_json(document)
-    else:
-        print(printable(str(output)) if output else json.dumps(document, indent=2))
+    A profile needs no network and no engine. PROFILE may also be a local image or REGISTRY/NAME:TAG, of which nothing
+    is run. Several are printed one to a line.
+    """
+    from envgen.api.named_images import image_name
+    from envgen.api.sbom import make_sbom
+    from envgen.api.sbom_files import expand_subjects, output_files
+
+    names = expand_subjects(profiles)
+    load = partial(open_profile, route=route, sets=sets, base=base, platform=platform)
+    files = output_files(profiles, names, output, load) if output else {}
+
+    def list_one(name: str) -> int:
+        subject = name if image_name(name) else load(name)
+        document = make_sbom(subject, toolchain=toolchain, output=files.get(name), platform=platform, offline=offline)
+        if subject is name and (route or sets or base):
+            print_warning(f"--route, --set and --base are for profiles, and {name} is an image")
+        if as_json or (len(names) > 1 and not output):
+            print_json(document)
+        else:
+            print(printable(str(files[name])) if output else json.dumps(document, indent=2))
+        return 0
+
+    raise typer.Exit(run_for_each(names, list_one, as_json))

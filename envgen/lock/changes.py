@@ -13,10 +13,10 @@ class Change(Struct, frozen=True):
     """One package, source, download, model or base that was added (no `old`), removed (no `new`) or changed."""
 
     kind: str
-    """apt, conda, pip, source, download, model or base."""
+    """apt, conda, pip, source, download, model or base; of an image, also apk or another package manager."""
     name: str
     stage: str
-    """`image`, or the build-only stage that the package belongs to."""
+    """`image`, or the stage of a package that is only for building or for checks."""
     old: str | None
     new: str | None
 
