@@ -15,20 +15,21 @@ from msgspec.structs import replace
 
 from envgen.inventory.installed.excerpts import Excerpts, Shorten, nothing, whole
 from envgen.inventory.installed.values import Installed
+from envgen.lock.entry import Word
 from envgen.profile.requirement import pip_name
 
 _RECORD = re.compile(r"(.*/)?conda-meta/[^/]+\.json")
 _MODULE = re.compile(r"(?:.*/)?site-packages/([^/]+(?:/__init__)?\.py)")
 _METADATA = re.compile(r"(?:lib/[^/]+/)?site-packages/([^/]+\.(?:dist-info|egg-info|egg))(?:/.*)?")
 _LIBRARY = re.compile(r"lib/[^/]+\.so[.\d]*")
-_SITE = re.compile(r"(.*/)?lib/[^/]+/site-packages/(.+)")
+_SITE = re.compile(r"(|.*?/)(?:lib/[^/]+/)?site-packages/(.+)")
 
 
 class _Record(Struct, frozen=True):
     """The fields that matter of a file in conda-meta."""
 
-    name: str
-    version: str
+    name: Word
+    version: Word
     build: str | None = None
     channel: str | None = None
     subdir: str | None = None
@@ -107,7 +108,7 @@ class CondaPackages:
 def _place_of(path: str) -> tuple[str, str]:
     """The prefix, with its slash, and the path within site-packages."""
     found = _SITE.fullmatch(path)
-    return (found[1] or "", found[2]) if found else (path, "")
+    return (found[1], found[2]) if found else (path, "")
 
 
 def _channel_name(record: _Record) -> str:

@@ -44,15 +44,15 @@ def from_container(container: Container, choose: Choose) -> Excerpts:
     links: dict[str, tuple[str, Shorten]] = {}
     with container.all_files() as tar:
         for info in _members(tar):
-            path = plain_name(info.name)
+            path = _path(info.name)
             if not (shorten := choose(path)):
                 continue
             if info.isreg() and (content := tar.extractfile(info)):
                 found[path] = shorten(content)
             elif info.islnk():  # conda and uv link each file to its copy in their caches
-                links[path] = (plain_name(info.linkname), shorten)
+                links[path] = (_path(info.linkname), shorten)
             elif info.issym():
-                links[path] = (plain_name(posixpath.join("/", posixpath.dirname(path), info.linkname)), shorten)
+                links[path] = (_path(posixpath.join("/", posixpath.dirname(path), info.linkname)), shorten)
     for path, (target, shorten) in links.items():
         for _ in range(_MOST_LINKS):
             target = links[target][0] if target in links else target
@@ -89,6 +89,11 @@ def from_layers(layers: Sequence[Layer], store: Store, choose: Choose) -> Excerp
                     if content := tar.extractfile(info):
                         found[path] = shorten(content)
     return found
+
+
+def _path(name: str) -> str:
+    """A name that is not UTF-8 could not be written to JSON."""
+    return plain_name(name).encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _members(tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:

@@ -15,7 +15,7 @@ from envgen.image import layout
 from envgen.inventory.installed.values import Contents, Installed, System
 from envgen.lock.entry import Entry, Package
 from envgen.profile.requirement import pip_name
-from envgen.profile.specs import pypi_name
+from envgen.profile.specs import package_facts
 from envgen.store import Store
 
 _BUILT_FOR_PYTHON = re.compile(r"py(\d\d|h|_\d)")  # also in a build such as cuda118py310h1234567_0
@@ -67,10 +67,10 @@ def _distributions_in(package: Package) -> tuple[str, ...]:
     """A lock says so where it had to look. Otherwise the package's name and build string have to tell."""
     if package.provides is not None:
         return package.provides
-    if package.stage == "python" or not (package.is_python or _BUILT_FOR_PYTHON.search(package.build)):
-        return ()
-    name = identities().pypi.get(package.name, pypi_name(package.name))
-    return (name,) if name else ()
+    known = package_facts().conda_to_pypi | identities().pypi
+    if package.name in known:
+        return (known[package.name],) if known[package.name] else ()
+    return (pip_name(package.name),) if package.is_python or _BUILT_FOR_PYTHON.search(package.build) else ()
 
 
 def _source_of(package: Package, entry: Entry, store: Store | None) -> SourcePackage:

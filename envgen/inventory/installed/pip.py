@@ -17,6 +17,7 @@ SITES = ("site-packages", "dist-packages")
 
 _METADATA = re.compile(r"(.+\.dist-info)/METADATA|(.+\.egg-info)(?:/PKG-INFO)?|(.+\.egg)/EGG-INFO/PKG-INFO")
 _ZIPPED_EGG = re.compile(r".*/([^/-]+)-(\d[^/-]*)[^/]*\.egg")
+_NAME = re.compile(r"[A-Za-z0-9][\w. -]*", re.ASCII)
 _CACHE = re.compile(r"(^|/)(\.cache|archive-v\d+|virtualenv/wheel)/")  # of uv, pixi, Poetry and virtualenv
 _UNPACKED_BY_CONDA = "/info/index.json"
 _LONGEST_HEAD = 1_000_000  # bytes
@@ -67,7 +68,7 @@ class Distributions:
                 continue
             if not self._is_installed(record):
                 continue
-            if name:
+            if _NAME.fullmatch(name):
                 origin = self._origin_of(record)
                 yield Installed(kind="pip", name=pip_name(name), version=version, record=record, origin=origin)
             else:

@@ -27,6 +27,7 @@ _UNREAD = re.compile(
     """,
     re.VERBOSE,
 )
+_NAME = re.compile(r"\w\S*")
 _WITHOUT_FILES = ("not-installed", "config-files")
 _METADATA = re.compile(rb"(?m)(?:^/|^[0-9a-f]{32} +)(.*?\.(?:dist|egg)-info)(?=/|$)")
 
@@ -68,8 +69,8 @@ def dpkg_packages(files: Excerpts) -> Iterator[Installed]:
 
     for path in filter(_DPKG_STATUS.fullmatch, files):
         for fields in Deb822.iter_paragraphs(files[path].decode(errors="replace").split("\n"), use_apt_pkg=False):
-            name, version = fields.get("Package"), fields.get("Version")
-            if name and version and not fields.get("Status", "").endswith(_WITHOUT_FILES):
+            name, version = fields.get("Package", ""), fields.get("Version")
+            if _NAME.fullmatch(name) and version and not fields.get("Status", "").endswith(_WITHOUT_FILES):
                 yield Installed(
                     kind="apt",
                     name=name,
@@ -85,7 +86,7 @@ def apk_packages(files: Excerpts) -> Iterator[Installed]:
     for path in filter(_APK.fullmatch, files):
         for paragraph in files[path].decode(errors="replace").split("\n\n"):
             fields = dict(re.findall(r"(?m)^([PVAo]):(.+)", paragraph))
-            if "P" in fields and "V" in fields:
+            if _NAME.fullmatch(fields.get("P", "")) and "V" in fields:
                 yield Installed(
                     kind="apk",
                     name=fields["P"],

@@ -1,5 +1,5 @@
 """CycloneDX bills of materials, of a lock or of an image. The same input always gives the same bytes."""
 
-from envgen.reports.sbom.document import bill_of_image, bill_of_materials, sbom_gist
+from envgen.reports.sbom.document import bill_of_image, bill_of_materials
 
-__all__ = ["bill_of_image", "bill_of_materials", "sbom_gist"]
+__all__ = ["bill_of_image", "bill_of_materials"]

@@ -66,12 +66,6 @@ def bill_of_materials(
     return bill.document(subject, "pre-build", "incomplete" if brings_more else None)
 
 
-def sbom_gist(profile: Profile, entry: Entry) -> str:
-    """A hash of the entry's bill that is the same on every machine, whatever the store there has."""
-    with progress.muted():
-        return value_hash(bill_of_materials(profile, entry))
-
-
 def bill_of_image(image: ImageContents, *, toolchain: bool = False) -> Json:
     """What is installed in it. If it is as envgen built it, also what else its lock pins."""
     entry, made = image.entry, image.provenance
