@@ -44,10 +44,9 @@ def output_files(
 
 
 def _stem_and_place(name: str, load: Callable[[str], Profile]) -> tuple[str, tuple[str, ...]]:
-    """What it is called, and the directories that it lies in."""
+    """What it is called, and the directories that a profile lies in."""
     if image_name(name):
-        *place, last = name.split("/")
-        return last, tuple(place)
+        return name, ()
     try:
         with progress.muted():
             profile = load(name)

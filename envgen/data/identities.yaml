@@ -11,7 +11,7 @@ pypi:
   py-xgboost: xgboost
   pyarrow-core: pyarrow
   pyqt: pyqt5
-  python: ""
+  python_abi: ""
   python-blosc: blosc
   python-build: build
   python-duckdb: duckdb
@@ -19,7 +19,6 @@ pypi:
   python-flatbuffers: flatbuffers
   python-lmdb: lmdb
   python-xxhash: xxhash
-  python_abi: ""
   pytorch-cpu: torch
   pytorch-gpu: torch
   ray-core: ray
@@ -111,4 +110,4 @@ cpe:
   zlib:zlib: [zlib, libzlib]
 
 # Packages that hold no code. In a name, * stands for any text.
-no_cpe: ["_*", "*_abi", "*-meta", "font-*", "fonts-*", ca-certificates, tzdata]
+no_cpe: ["_*", "*_abi", "*-meta", "font-*", "fonts-*", ca-certificates, cpython, python-gil, tzdata]

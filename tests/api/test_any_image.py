@@ -183,6 +183,13 @@ def test_what_a_lock_builds_or_replaces_is_no_difference_from_its_image(engine, 
 
 
 @pytest.mark.slow
+def test_the_image_of_the_standalone_dockerfile_is_as_its_lock_says(engine, tmp_path):
+    api.build_image(path := small_profile(tmp_path), plain=True)
+    assert differences(path, tag_of(path)) == []
+    assert purls(api.make_sbom(tag_of(path))) == purls(api.make_sbom(path))
+
+
+@pytest.mark.slow
 def test_a_bases_own_packages_are_listed_and_are_no_difference(engine, tmp_path):
     api.build_image(bare := bare_profile(tmp_path / "bare"))
     sources = "".join(f"deb {url} bookworm main\\n" for url in host_mirrors("debian")[:1])

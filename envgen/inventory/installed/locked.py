@@ -70,6 +70,8 @@ def _distributions_in(package: Package) -> tuple[str, ...]:
     known = package_facts().conda_to_pypi | identities().pypi
     if package.name in known:
         return (known[package.name],) if known[package.name] else ()
+    if package.stage == "python":  # the interpreter's libraries hold none, though icu's build is named for a Python
+        return ()
     return (pip_name(package.name),) if package.is_python or _BUILT_FOR_PYTHON.search(package.build) else ()
 
 
