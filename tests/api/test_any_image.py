@@ -73,10 +73,10 @@ def test_c5_a_lock_gives_the_sources_and_identities_that_its_image_states(engine
     assert any(purl.startswith("pkg:pypi/setuptools@") for purl in of_lock)
 
 
-def with_wheel(engine, image, tag, *arguments):
+def with_wheel(engine, image, tag, then="true"):
     """`docker commit`, after pip has installed the package `later`."""
     name, content = wheel("later", "1.0")
-    command = ["pip", "install", "--no-index", f"/tmp/{name}", *arguments]
+    command = ["sh", "-c", f"pip install --no-index /tmp/{name} && {then}"]
     container = engine.containers.create(image, command, user="0", network_mode="none")
     try:
         container.put_archive("/tmp", tar_of({name: content}))
@@ -89,7 +89,8 @@ def with_wheel(engine, image, tag, *arguments):
 
 
 def test_c6_diff_finds_a_later_pip_install(engine, small):
-    assert differences(tag_of(small), with_wheel(engine, tag_of(small), "later")) == ["+ pip later 1.0"]
+    changed = with_wheel(engine, tag_of(small), "later", then="pip uninstall --yes six")
+    assert differences(tag_of(small), changed) == ["+ pip later 1.0", "- pip six 1.16.0"]
 
 
 def test_a_name_that_is_nothing_is_a_short_error(engine, tmp_path, dead_port):

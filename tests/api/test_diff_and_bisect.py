@@ -10,9 +10,9 @@ from envgen.lock.file import read_lock
 from envgen.lock.format import lock_text
 from envgen.profile import load_profile
 from envgen.resolve.versions import dates_between, package_kind, with_version
-from tests.images import derive, images_of, snapshot, tag_of
+from tests.images import images_of, snapshot, tag_of
 from tests.servers import wheel
-from tests.support import PREFIX, SMALL, envgen, report_of, small_profile
+from tests.support import SMALL, envgen, report_of, small_profile
 
 
 def found(report):
@@ -37,10 +37,8 @@ def test_diff_resolves_a_profile_without_writing_its_lock(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_diff_reads_what_a_derived_image_really_holds(engine, small, tmp_path):
+def test_a_profile_does_not_differ_from_its_image_as_the_engine_has_it(engine, small, tmp_path):
     assert report_of("diff", small, tag_of(small), env={"ENVGEN_CACHE_DIR": tmp_path})["ok"]
-    derive(engine, tag_of(small), f"{PREFIX}derived:1", "pip uninstall --yes six")
-    assert found(report_of("diff", tag_of(small), f"{PREFIX}derived:1", code=1)) == [("pip", "six", "1.16.0", None)]
     assert "did you mean gpu-dump" in envgen("diff", "gpu-dmup", small, code=2).stderr
 
 
