@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
 from envgen.api.lists import Names, listed
+from envgen.api.sbom import sbom_to_attach
 from envgen.engine.client import Engine
 from envgen.engine.registry import RegistryError
 from envgen.errors import InputError
@@ -33,7 +34,6 @@ from envgen.registry.publication import Publication, gist_of
 from envgen.registry.publisher import Publisher
 from envgen.registry.referrers import SBOM_TYPE, VERDICT_TYPE, Attachment
 from envgen.registry.through_engine import EnginePusher
-from envgen.reports.sbom import bill_of_materials
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
 from envgen.verify.report import Report
@@ -241,9 +241,10 @@ class _Push:
         profile, image, earlier = candidate.profile, candidate.image, len(publisher.new)
         manifest = image if isinstance(image, Manifest) else publisher.image(image, candidate.publication.inputs)
         publication = candidate.publication.with_digest(manifest.digest)
-        report, sbom = publication.report, bill_of_materials(profile, publication.entry)
+        report = publication.report
+        sbom, gist = sbom_to_attach(profile, publication.entry, self.store, self.engine)
         attachments = [
-            Attachment(SBOM_TYPE, "sbom.cdx.json", f"{json.dumps(sbom, indent=2)}\n".encode(), value_hash(sbom)),
+            Attachment(SBOM_TYPE, "sbom.cdx.json", f"{json.dumps(sbom, indent=2)}\n".encode(), gist),
             Attachment(VERDICT_TYPE, "verdict.json", msgspec.json.encode(report), gist_of(report)),
         ]
         checks = publisher.attach(manifest, attachments, candidate.check_files, signing=self.options.sign is not None)
