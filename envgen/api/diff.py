@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,13 @@ from msgspec import Struct
 
 from envgen import progress
 from envgen.api.lock import with_resolver
-from envgen.api.named_images import ImageName, Images, image_name, with_images
+from envgen.api.named_images import Images, ImageToRead, image_name, with_images
 from envgen.data.platforms import host_platform
 from envgen.errors import InputError
 from envgen.files.paths import StrPath
 from envgen.lock.changes import Change, changes
 from envgen.lock.entry import BasePin, Entry
-from envgen.lock.file import read_lock, related_entries
+from envgen.lock.file import read_lock
 from envgen.profile.keys import Profile
 from envgen.profile.load import load_profile
 from envgen.profile.trust import require_trust
@@ -49,7 +50,7 @@ def diff_packages(old: StrPath | Side, new: StrPath | Side, *, offline: bool = F
     return with_images(lambda images: _with_an_image(before, after, images), offline=offline)
 
 
-def _entry_or_image(side: Side, offline: bool) -> Entry | ImageName:
+def _entry_or_image(side: Side, offline: bool) -> Entry | ImageToRead:
     if side.name.endswith(".lock") or _looks_like_a_lock(side.name):
         return _chosen_entry(side)
     if image := image_name(side.name, side.overrides.get("platform"), "profile, lock"):
@@ -57,11 +58,11 @@ def _entry_or_image(side: Side, offline: bool) -> Entry | ImageName:
     return _of_profile(load_profile(side.name, route=side.route, overrides=side.overrides), offline)
 
 
-def _with_an_image(old: Entry | ImageName, new: Entry | ImageName, images: Images) -> list[Change]:
+def _with_an_image(old: Entry | ImageToRead, new: Entry | ImageToRead, images: Images) -> list[Change]:
     from envgen.inventory.installed.differences import Holding, beside_lock, differences
     from envgen.inventory.installed.gaps import gaps_in
 
-    def read(name: ImageName) -> ImageContents:
+    def read(name: ImageToRead) -> ImageContents:
         image = images.read(name)
         for gap in gaps_in(image.contents, image.name):
             progress.warn(gap)
@@ -97,8 +98,9 @@ def _of_profile(profile: Profile, offline: bool) -> Entry:
     if entry := lock_state(profile, store).entry:
         return entry
     progress.note(f"{profile.name} has no current lock, so it is resolved now; nothing is written")
-    related = list(related_entries(profile))
-    return with_resolver(lambda resolver: resolver.resolve(related, need_base=False), profile, store, offline=offline)
+    from envgen.resolve.following import following_entry
+
+    return with_resolver(partial(following_entry, profile, need_base=False), profile, store, offline=offline)
 
 
 def _chosen_entry(side: Side) -> Entry:

@@ -25,7 +25,7 @@ _IMAGE = re.compile(r"(docker://)?(\[[0-9a-f:]+\]|\w)[\w.:/-]*(@\w+:\w+)?", re.A
 _SURELY_AN_IMAGE = re.compile(r".*[:@].*|[0-9a-f]{12,64}")
 
 
-class ImageName(NamedTuple):
+class ImageToRead(NamedTuple):
     """An argument that is no profile, and so may be an image."""
 
     text: str
@@ -40,12 +40,12 @@ def is_image_name(text: str) -> bool:
     return bool(_IMAGE.fullmatch(text)) and ".." not in text and not text.lower().endswith((*SUFFIXES, "/"))
 
 
-def image_name(text: str, platform: str | None = None, others: str = "profile") -> ImageName | None:
+def image_name(text: str, platform: str | None = None, others: str = "profile") -> ImageToRead | None:
     """None for a profile, which wins over an image of the same name, and for what no image can be called."""
     try:
         find_profile(text, Path())
     except InputError as no_profile:
-        return ImageName(text, platform, no_profile, others) if is_image_name(text) else None
+        return ImageToRead(text, platform, no_profile, others) if is_image_name(text) else None
     return None
 
 
@@ -71,7 +71,7 @@ class Images:
         self._pulled = pulled
         self._offline = offline
 
-    def read(self, name: ImageName) -> ImageContents:
+    def read(self, name: ImageToRead) -> ImageContents:
         from envgen.inventory.installed.images import read_image
 
         platform = _full_platform(name.platform)
@@ -86,7 +86,7 @@ class Images:
 
         return base_contents(pin, self.store, self.engine)
 
-    def _local(self, name: ImageName, platform: str | None) -> Image | None:
+    def _local(self, name: ImageToRead, platform: str | None) -> Image | None:
         text = name.text.removeprefix("docker://")
         try:
             return self.engine.image_for(text, platform) if platform else self.engine.image(text)
@@ -98,7 +98,7 @@ class Images:
                 raise MachineError(cause, fix=error.fix) from None
             raise InputError(cause, fix=name.no_profile.fix) from None
 
-    def _pull(self, name: ImageName, platform: str | None) -> Image:
+    def _pull(self, name: ImageToRead, platform: str | None) -> Image:
         """Only a name with a registry's host and a tag or a digest, so that a misspelt profile downloads nothing."""
         from envgen.engine.registry import NoMatchError
         from envgen.registry.address import reference_in
@@ -125,7 +125,7 @@ def _full_platform(platform: str | None) -> str | None:
     return platform.lower() if "/" in platform else f"linux/{platform.lower()}"
 
 
-def _not_found(name: ImageName) -> InputError:
+def _not_found(name: ImageToRead) -> InputError:
     no_profile = name.no_profile
     if not isinstance(no_profile, NoProfileError):  # a project's directory that has none yet
         return no_profile

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from envgen import progress
 from envgen.api.arguments import ProfileLike, trusted_profile
-from envgen.api.named_images import ImageName, image_name, with_images
+from envgen.api.named_images import ImageToRead, image_name, with_images
 from envgen.errors import EnvgenError, MachineError
 from envgen.files.hashing import value_hash
 from envgen.files.paths import StrPath
@@ -41,7 +41,7 @@ def make_sbom(
     `profile` may also be the name or ID of an image, which is then read. One in a registry is pulled for that time.
     """
     subject = profile if isinstance(profile, Profile) else _named(os.fspath(profile), platform)
-    if isinstance(subject, ImageName):
+    if isinstance(subject, ImageToRead):
         image = with_images(lambda images: images.read(subject), offline=offline)
         document = bill_of_image(image, toolchain=toolchain)
     else:
@@ -52,7 +52,7 @@ def make_sbom(
     return document
 
 
-def _named(name: str, platform: str | None) -> Profile | ImageName:
+def _named(name: str, platform: str | None) -> Profile | ImageToRead:
     return image_name(name, platform) or load_profile(name, overrides={"platform": platform} if platform else {})
 
 
