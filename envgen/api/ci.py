@@ -1,7 +1,9 @@
-"""`envgen ci`: choosing the jobs of a workflow."""
+"""`envgen ci`: the jobs of a workflow, and its text."""
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -11,19 +13,26 @@ from typing import NamedTuple
 from envgen import progress
 from envgen.api.lists import Paths, listed
 from envgen.data.devices import known_devices
+from envgen.data.platforms import host_platform, platforms
 from envgen.errors import InputError, did_you_mean
+from envgen.local.history import repository_top
 from envgen.local.outputs import refuse_inputs
 from envgen.lock.file import own_entry, restricted_inputs
 from envgen.profile import load_profile
 from envgen.profile.keys import Profile
 from envgen.profile.patterns import expand_profiles
-from envgen.registry.address import require_registry
-from envgen.render.workflow import USE_A_SECRET, Job, Workflow, WorkflowOptions, check_options, literal, render_workflow
+from envgen.registry.address import checked_tags, require_registry
+from envgen.render.workflow.jobs import Job
+from envgen.render.workflow.options import USE_A_SECRET, WorkflowOptions, check_options, literal
+from envgen.render.workflow.text import Origin, Workflow, render_workflow
 from envgen.resolve.current import StaleLockError, require_current_entry
 from envgen.store import Store
 
 _JobKey = tuple[str, str]
 """A profile's path, and a route."""
+
+_MINUTES = 120
+_MINUTES_TO_COMPILE = 360  # all that GitHub's runners allow
 
 
 def github_workflow(references: Paths, options: WorkflowOptions, path: Path | None = None) -> Workflow:
@@ -31,11 +40,10 @@ def github_workflow(references: Paths, options: WorkflowOptions, path: Path | No
     references = listed(references)
     known_devices(options.require)
     check_options(options)
-    host, registry = _registry(options.registry)
     choices = _chosen(references, options)
     if path:
         refuse_inputs(path, [choice.profile for choice in choices], filter(None, [options.install]))
-    jobs = tuple(_job(choice.profile, choice.own_overrides, options) for choice in choices)
+    jobs = tuple(_job(choice, options) for choice in choices)
     if twice := next((job for job in jobs if sum(other.id == job.id for other in jobs) > 1), None):
         raise InputError(f"two profiles would both be the job {twice.id}", where=twice.profile, fix="rename one")
     if not options.install:
@@ -43,7 +51,26 @@ def github_workflow(references: Paths, options: WorkflowOptions, path: Path | No
             "envgen is on no package index, so the workflow installs it from the repository's variable ENVGEN_INSTALL;"
             " set that to what pip should install (a wheel, a path or git+URL), or write it in with --install"
         )
-    return render_workflow(jobs, options, references, path, host, registry)
+    directory = Path.cwd().resolve().relative_to(repository_top()).as_posix()
+    runner = options.runner or _runner_like_this_machine([choice.profile for choice in choices])
+    return render_workflow(jobs, options, Origin(list(map(_relative, references)), path, directory, runner))
+
+
+def _relative(reference: str) -> str:
+    """The workflow repeats its own command, in a checkout that lies elsewhere."""
+    path = os.path.expanduser(reference)
+    if not os.path.isabs(path):
+        return reference
+    directory, name = os.path.split(path)
+    return f"./{Path(os.path.relpath(os.path.join(os.path.realpath(directory), name))).as_posix()}"
+
+
+def _runner_like_this_machine(profiles: Sequence[Profile]) -> str:
+    """A profile that leaves its platform open is for the machine that reads it, so that has to be of the same kind."""
+    is_open = any(profile.platform == host_platform() and len(profile.platforms) != 1 for profile in profiles)
+    runner = platforms()[host_platform() if is_open else "linux/amd64"].github_runner
+    assert runner
+    return runner
 
 
 class _Choice(NamedTuple):
@@ -51,16 +78,17 @@ class _Choice(NamedTuple):
 
     profile: Profile
     own_overrides: dict[str, str]
+    is_usual_route: bool
 
 
 def _chosen(references: Sequence[str], options: WorkflowOptions) -> list[_Choice]:
-    if options.route and options.all_routes:
-        raise InputError("--route names one route, and --all-routes all of them", fix="drop one of the two")
     shared = options.shared_overrides
     found: dict[_JobKey, Profile] = {}
     given_as: dict[str, str] = {}
+    usual_routes: dict[str, str] = {}
     for reference in expand_profiles(references):
         first = load_profile(reference, route=options.route, overrides=shared)
+        usual_routes[first.path] = "binary" if "binary" in first.routes else first.routes[0]
         for route in first.routes if options.all_routes else [first.route]:
             found[first.path, route] = load_profile(reference, route=route, overrides=shared)
             given_as[first.path] = reference
@@ -73,7 +101,7 @@ def _chosen(references: Sequence[str], options: WorkflowOptions) -> list[_Choice
     choices = []
     for (path, route), own in _own_overrides(kept, options).items():
         profile = load_profile(given_as[path], route=route, overrides=shared | own) if own else kept[path, route]
-        choices.append(_Choice(profile, own))
+        choices.append(_Choice(profile, own, route == usual_routes[path]))
     return choices
 
 
@@ -103,7 +131,8 @@ def _matching(pattern: str, jobs: Mapping[_JobKey, Profile], flag: str) -> list[
     return matches
 
 
-def _job(profile: Profile, own_overrides: dict[str, str], options: WorkflowOptions) -> Job:
+def _job(choice: _Choice, options: WorkflowOptions) -> Job:
+    profile, own_overrides = choice.profile, choice.own_overrides
     leave_out = f"leave it out with --exclude {shlex.quote(f'{profile.name}:{profile.route}')}"
     if not profile.runs_on.github_runner:
         cause = f"the workflow's steps are for Linux, and this profile is for {profile.platform}"
@@ -116,14 +145,18 @@ def _job(profile: Profile, own_overrides: dict[str, str], options: WorkflowOptio
     restricted = restricted_inputs(profile)
     if restricted and options.push:
         progress.warn(f"{profile.name} is built but not pushed: {', '.join(restricted)} may not be redistributed")
+    push = options.push and not restricted
     return Job(
         id=f"{profile.repository}-{profile.route}",
         profile=profile.name if profile.builtin else _in_repository(profile),
         route=profile.route,
         runner=options.runner or profile.runs_on.github_runner,
+        minutes=options.timeout or (_MINUTES_TO_COMPILE if profile.builds else _MINUTES),
         locked=_is_locked(profile),
-        push=options.push and not restricted,
+        push=push,
         cache=not restricted,
+        registry=_registry(profile, options),
+        tag=_tag(choice, options) if push else None,
         sets=tuple(f"{name}={value}" for name, value in own_overrides.items()),
     )
 
@@ -141,9 +174,8 @@ def _is_locked(profile: Profile) -> bool:
 
 def _in_repository(profile: Profile) -> str:
     """The profile's path from the top of the checkout, where the workflow's steps run."""
-    here = Path.cwd().resolve()
+    top = repository_top()
     path = Path(profile.path).parent.resolve() / Path(profile.path).name
-    top = next((directory for directory in (here, *here.parents) if (directory / ".git").exists()), here)
     if not path.is_relative_to(top):
         raise InputError(
             f"is outside {top}, so a runner would not have it", where=path, fix="move it into the repository"
@@ -151,9 +183,22 @@ def _in_repository(profile: Profile) -> str:
     return literal(f"./{path.relative_to(top).as_posix()}", profile.path)
 
 
-def _registry(given: str | None) -> tuple[str, str | None]:
-    """Its host and its whole name. The user's own configuration is left alone: a workflow is for everyone."""
-    if not given:
-        return "ghcr.io", None
-    registry = require_registry(given)
-    return registry.host, str(registry)
+def _registry(profile: Profile, options: WorkflowOptions) -> str | None:
+    """The user's own configuration is left alone: a workflow is for everyone."""
+    if options.registry:
+        return str(require_registry(options.registry))
+    if not profile.registry:
+        return None
+    try:
+        return str(require_registry(profile.registry))
+    except InputError as error:
+        raise InputError(error.cause, where=profile.where("registry"), fix=error.fix) from None
+
+
+def _tag(choice: _Choice, options: WorkflowOptions) -> str | None:
+    """The routes of a profile share a repository, so all but the usual one add their name."""
+    if not options.tag:
+        return None
+    route = re.sub(r"[^a-z0-9_.-]", "-", choice.profile.route)
+    (tag,) = checked_tags([options.tag if choice.is_usual_route else f"{options.tag}-{route}"])
+    return tag

@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from envgen.cli.options import JsonFlag, ProfileNames, Require, Route, Sets, parse_sets
+from envgen.cli.options import JsonFlag, Require, Route, Sets, complete_profile, parse_sets
 from envgen.errors import InputError
-from envgen.terminal.output import print_document, print_json, printable
+
+
+def _step(*names: str, **settings: Any) -> Any:
+    """An option that does something other than write the workflow."""
+    return typer.Option(*names, rich_help_panel="What the workflow itself runs", **settings)
 
 
 def ci(
-    profiles: ProfileNames,
+    profiles: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PROFILE]...",
+            help="Built-in names, YAML files, projects' directories, or patterns such as 'tvm-*'. "
+            "The default is the nearest envgen.yaml.",
+            autocompletion=complete_profile,
+        ),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Such as .github/workflows/envgen.yml.")
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if FILE is out of date.")] = False,
     install: Annotated[
         str | None,
         typer.Option(
@@ -34,26 +45,77 @@ def ci(
     ] = None,
     on: Annotated[
         list[str] | None,
-        typer.Option("--on", metavar="EVENT", help="push, pull_request, daily or weekly. By default, the first two."),
+        typer.Option("--on", metavar="EVENT", help="push, pull_request, weekly or daily. By default, the first three."),
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option("--branch", metavar="NAME", help="Run on pushes to this branch only: the default one.")
     ] = None,
     registry: Annotated[
-        str | None, typer.Option("--registry", metavar="HOST/PATH", help="Instead of ghcr.io/OWNER/REPOSITORY.")
+        str | None,
+        typer.Option("--registry", metavar="HOST/PATH", help="Instead of each profile's, or ghcr.io/OWNER/REPOSITORY."),
     ] = None,
-    no_push: Annotated[bool, typer.Option("--no-push", help="Only build and verify.")] = False,
+    no_push: Annotated[bool, typer.Option("--no-push", help="Only build, verify and scan.")] = False,
+    tag: Annotated[
+        str | None, typer.Option("--tag", metavar="TAG", help="The readable tag of what is pushed, instead of latest.")
+    ] = None,
+    no_tag: Annotated[bool, typer.Option("--no-tag", help="Push under the hash of the inputs alone.")] = False,
+    fail_on: Annotated[
+        str | None,
+        typer.Option(
+            "--fail-on",
+            metavar="SEVERITY",
+            help="Fail an image with an advisory that has a fix, from negligible, low, medium, high or critical up.",
+        ),
+    ] = None,
+    no_scan: Annotated[bool, typer.Option("--no-scan", help="Do not scan for advisories.")] = False,
+    no_updates: Annotated[bool, typer.Option("--no-updates", help="Propose no newer locks on a schedule.")] = False,
     runner: Annotated[
         str | None, typer.Option("--runner", metavar="LABEL", help="Instead of GitHub's Ubuntu runners.")
+    ] = None,
+    timeout: Annotated[
+        int | None,
+        typer.Option(
+            "--timeout", metavar="MINUTES", help="For each image, instead of 120, or 360 with a source build."
+        ),
     ] = None,
     free_disk: Annotated[
         bool, typer.Option("--free-disk", help="On GitHub's runners, first remove the SDKs that fill their disks.")
     ] = False,
     require: Require = None,
+    check: Annotated[bool, _step("--check", help="Write nothing; exit 1 if FILE is out of date.")] = False,
+    since: Annotated[
+        str | None,
+        _step("--since", metavar="COMMIT", help="Write nothing; list the jobs and packages changed since then."),
+    ] = None,
+    upgrade: Annotated[
+        bool, _step("--upgrade", help="Upgrade the locks of the jobs and their parents; print the changes as Markdown.")
+    ] = False,
+    table: Annotated[
+        str | None,
+        _step("--jobs", metavar="YAML", help="For --since and --upgrade: a workflow's table of jobs, for PROFILE."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Print or write a GitHub workflow that builds, verifies and pushes these profiles."""
+    """Print or write a GitHub workflow that builds, verifies, scans and pushes the profiles that a change touches."""
     from envgen.api.ci import github_workflow
-    from envgen.render.workflow import WorkflowOptions
+    from envgen.api.ci_changes import touched_jobs
+    from envgen.api.ci_upgrade import upgrade_locks
+    from envgen.cli.ci_results import print_checked, print_touched, print_upgraded, print_written
+    from envgen.host.github import running_workflow
+    from envgen.local.history import repository_top
+    from envgen.profile.finding import project_here
+    from envgen.render.workflow.jobs import read_table
+    from envgen.render.workflow.options import WorkflowOptions
 
-    if check and not output:
+    on_jobs = since is not None or upgrade
+    if sum([check, since is not None, upgrade]) > 1:
+        raise InputError("--check, --since and --upgrade each do another thing", fix="give one of them")
+    if table is not None and (profiles or not on_jobs):
+        raise InputError("stands for the profiles of --since or --upgrade", where="--jobs", fix="drop it")
+    if tag is not None and no_tag:
+        raise InputError("--tag names a tag, and --no-tag asks for none", fix="drop one of the two")
+    file = output or running_workflow(repository_top())
+    if check and not file:
         raise InputError("--check needs a file to compare with", fix="add -o FILE")
     options = WorkflowOptions(
         route=route,
@@ -61,23 +123,32 @@ def ci(
         overrides=parse_sets(sets),
         exclude=exclude or (),
         on=on or (),
+        branch=branch,
         install=install,
         registry=registry,
         push=not no_push,
+        tag=None if no_tag else tag or WorkflowOptions().tag,
+        scan=not no_scan,
+        fail_on=fail_on,
+        updates=not no_updates,
         runner=runner,
+        timeout=timeout,
         free_disk=free_disk,
         require=[name.lower() for name in require or ()],
     )
-    workflow = github_workflow(profiles, options, output)
-    ok = True
-    if output and check:
-        ok = workflow.is_written(output)
-    elif output:
-        workflow.write(output)
-    if as_json:
-        print_json({"ok": ok, "path": output and str(output), "jobs": workflow.jobs, "text": workflow.text})
-    elif check:
-        print(printable(f"{output} is {'current' if ok else 'missing or out of date; run this without --check'}"))
+    if table is None:
+        workflow = github_workflow(profiles or [project_here()], options, output)
+        jobs = workflow.jobs
     else:
-        print_document(f"{output}\n" if output else workflow.text)
-    raise typer.Exit(0 if ok else 1)
+        jobs = read_table(table)
+    if since is not None:
+        touched = touched_jobs(jobs, since, overrides=options.shared_overrides, install=install, workflow=file)
+        print_touched(touched, len(jobs), as_json)
+    elif upgrade:
+        raise typer.Exit(print_upgraded(upgrade_locks(jobs, overrides=options.shared_overrides), as_json))
+    elif check and file:
+        raise typer.Exit(print_checked(workflow, file, as_json))
+    else:
+        if output:
+            workflow.write(output)
+        print_written(workflow, output, as_json)

@@ -1,0 +1,86 @@
+"""`envgen ci --upgrade`: choosing every version afresh in the locks that a workflow's jobs are built from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from envgen.api.ci_jobs import from_top, overrides_of, profile_of
+from envgen.api.lock import lock_profile
+from envgen.api.several import each_profile
+from envgen.data.paths import PROFILES
+from envgen.errors import EnvgenError
+from envgen.local.history import repository_top
+from envgen.lock.differences import EntryChanges, entry_changes
+from envgen.lock.entry import Entry
+from envgen.lock.file import lock_path, own_entries, own_entry, read_lock
+from envgen.profile import load_profile
+from envgen.profile.keys import Profile
+from envgen.render.workflow.jobs import Job
+
+
+class Upgraded(Struct, frozen=True, kw_only=True):
+    """What upgrading the locks did."""
+
+    locks: list[EntryChanges]
+    failures: dict[str, EnvgenError]
+    """By profile. Its entry stays as it was."""
+
+
+def upgrade_locks(jobs: Sequence[Job], *, overrides: Mapping[str, str] | None = None) -> Upgraded:
+    """`envgen ci --upgrade`: `lock --upgrade` for the entry of each job that has one, and first for its parents'.
+
+    It goes on past a failure. `overrides` are the --set values that every job has.
+    """
+    top = repository_top()
+    failures: dict[str, EnvgenError] = {}
+    profiles: dict[str, Profile] = {}
+    for job in jobs:
+        try:
+            profile = profile_of(job, overrides or {}, top)
+            family = [*_locked_parents(profile, overrides_of(job, overrides or {}), top), profile]
+            profiles |= {_title(one, top): one for one in family if own_entry(one)}
+        except EnvgenError as error:
+            failures[job.id] = error
+    by_lock = {lock_path(profile): profile for profile in profiles.values()}
+    before = {path: own_entries(profile) for path, profile in by_lock.items()}
+    parents_first = sorted(profiles, key=lambda title: len(profiles[title].parents))
+    for title, result in each_profile(parents_first, lambda title: _upgrade(profiles[title])):
+        if isinstance(result, EnvgenError):
+            failures[title] = result
+    locks = []
+    for path, profile in by_lock.items():
+        locks += entry_changes(from_top(path, top), before[path], own_entries(profile))
+    return Upgraded(locks=locks, failures=failures)
+
+
+def _upgrade(profile: Profile) -> Entry:
+    """A date from `lock --as-of` stays, or a stack of years ago would jump to today's."""
+    entry = own_entry(profile)
+    date = entry.as_of if entry and not profile.as_of else None
+    return lock_profile(profile, as_of=date, upgrade=True)
+
+
+def _locked_parents(profile: Profile, overrides: Mapping[str, str], top: Path) -> Iterator[Profile]:
+    """Its parents in the repository, once for each entry of theirs that it may follow."""
+    for path in map(Path, profile.parents):
+        lock = path.with_suffix(".lock")
+        if not lock.exists() or not path.resolve().is_relative_to(top) or path.is_relative_to(PROFILES):
+            continue
+        entries = [
+            entry
+            for entry in read_lock(lock).entries
+            if entry.platform == profile.platform and entry.set.items() <= profile.set_values.items()
+        ]
+        for entry in [entry for entry in entries if entry.route == profile.route] or entries:
+            sets = {name: value for name, value in overrides.items() if name.removeprefix("sources.") in entry.set}
+            yield load_profile(path, route=entry.route, overrides=sets | {"platform": profile.platform})
+
+
+def _title(profile: Profile, top: Path) -> str:
+    """It tells one entry from any other."""
+    name = profile.name if profile.builtin else from_top(Path(profile.path), top)
+    variables = [f"{name}={value}" for name, value in profile.set_values.items()]
+    return f"{name} ({', '.join([profile.route, profile.platform, *variables])})"

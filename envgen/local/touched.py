@@ -1,0 +1,84 @@
+"""Whether an edited path bears on a profile's image or on its checks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from envgen.data.paths import PROFILES
+from envgen.image.identity import image_files
+from envgen.local.outputs import inputs_of
+from envgen.local.selection import Selection
+from envgen.profile.export import host_paths
+from envgen.profile.keys import Profile
+
+_IGNORE_FILES = (".dockerignore", ".gitignore")
+
+
+def touching(profile: Profile, edited: Iterable[Path]) -> list[Path]:
+    """Those of the absolute paths `edited`, which need not exist any more, that the profile reads or did read."""
+    inputs = _Inputs(profile)
+    return [path for path in edited if inputs.include(path)]
+
+
+class _Inputs:
+    """What one profile reads. Where that is in doubt, a path counts."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        copied = [origin for origin in image_files(profile) if os.path.isdir(origin)]
+        # A directory that is also read for something else may be filtered in another way there.
+        others = _read_for_other_ends(profile)
+        self._filtered = {_real(origin): origin for origin in copied if _real(origin) not in others}
+        self._selected: dict[str, set[Path]] = {}
+        named = [*inputs_of(profile), *_locks_of_built_in_parents(profile), *_mounted_for_checks(profile)]
+        self._paths = {spelling for path in named for spelling in _spellings(path)}
+
+    def include(self, path: Path) -> bool:
+        if path.name in _IGNORE_FILES and any(_is_filtered_by(path, read) for read in self._paths):
+            return True
+        # A path above an input is a link or a submodule.
+        if any(read.is_relative_to(path) for read in self._paths):
+            return True
+        return any(self._takes(read, path) for read in self._paths if path.is_relative_to(read))
+
+    def _takes(self, directory: Path, path: Path) -> bool:
+        """Whether a file in a directory is taken, and not left out by .dockerignore or as one of envgen's own."""
+        origin = self._filtered.get(directory)
+        if origin is None or not path.is_file():
+            return True
+        if origin not in self._selected:
+            self._selected[origin] = {directory / item.name for item in Selection(origin, self._profile).items}
+        return path in self._selected[origin]
+
+
+def _read_for_other_ends(profile: Profile) -> set[Path]:
+    only_others = replace(profile, copy=(), pip=())
+    return set(map(_real, [*host_paths(only_others, find_links=True), *_mounted_for_checks(profile)]))
+
+
+def _locks_of_built_in_parents(profile: Profile) -> list[str]:
+    """Those in the working directory, which take the place of the ones that ship with them."""
+    return [f"{parent.stem}.lock" for parent in map(Path, profile.parents) if parent.parent == PROFILES]
+
+
+def _mounted_for_checks(profile: Profile) -> list[str]:
+    return [str(mount.host_path) for mount in profile.mounted] if profile.checks else []
+
+
+def _is_filtered_by(ignore_file: Path, read: Path) -> bool:
+    return read.is_dir() and (read.is_relative_to(ignore_file.parent) or ignore_file.is_relative_to(read))
+
+
+def _spellings(path: str) -> set[Path]:
+    """Where it leads, and each link on the way there."""
+    written = Path(os.path.abspath(path))
+    links = [_real(step.parent) / step.name for step in (written, *written.parents) if step.is_symlink()]
+    return {_real(path), *links}
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
