@@ -16,11 +16,23 @@ from msgspec.structs import replace
 
 from envgen.engine.client import Engine, ListedImage
 from envgen.fetch.sources import tree_key
+from envgen.image import history
 from envgen.image.value import ROLE_LABEL
 from envgen.inventory.contents import carried_entry
 from envgen.store import Store
 from envgen.store.log import LOG_NAMES
-from envgen.store.records import KINDS, OWNED, PIP_METADATA, PIP_PAGES, TREES, WHEEL_FILES, Keeping, image_record_key
+from envgen.store.records import (
+    KINDS,
+    LAYERS,
+    OWNED,
+    PIP_METADATA,
+    PIP_PAGES,
+    TREES,
+    VARIANTS,
+    WHEEL_FILES,
+    Keeping,
+    image_record_key,
+)
 
 _HASH = "[0-9a-f]{64}"
 _PIP_CACHE = (PIP_PAGES.name, PIP_METADATA.name, WHEEL_FILES.name)
@@ -75,6 +87,7 @@ def spare_files(store: Store, engine: Engine, images: Sequence[ListedImage] | No
     if images is None:
         return replace(files, blobs=[], records=[])
     needed = {sha256 for image in images if image.tags for sha256 in _needs(image, store, engine)}
+    needed.update(_compiled_for({image.id for image in images if image.tags}, store))
     needed |= {sha256 for sha256, keeping in store.kept_blobs().items() if keeping is Keeping.UNTIL_PRUNE_ALL}
     alive = needed | {image.id for image in images}
     return replace(
@@ -115,6 +128,21 @@ def _needs(listed: ListedImage, store: Store, engine: Engine) -> Iterator[str]:
         commits = [pin.commit for pin in entry.sources] + [pin.commit for pin in entry.trees]
         for commit in filter(None, commits):
             yield from filter(None, (store.recall(TREES, tree_key(commit, submodules)) for submodules in (True, False)))
+
+
+def _compiled_for(images: set[str], store: Store) -> Iterator[str]:
+    """What source builds and sdists gave for these images, which is not always a layer of theirs."""
+    by_these: set[str] = set()
+    by_their_variants: set[str] = set()  # a build that reuses a layer does not note the wheels in it
+    for variant in store.recall_all(VARIANTS).values():
+        for attempt in variant.attempts:
+            by_these |= attempt.files if attempt.image in images else set()
+            by_their_variants |= attempt.files if variant.tagged in images else set()
+    for key, layers in store.recall_all(LAYERS).items():
+        if LAYERS.path(key) in by_these:
+            yield from (layer.sha256 for layer in layers if layer.history.startswith(history.of_build("")))
+        if LAYERS.path(key) in by_their_variants:
+            yield from (layer.sha256 for layer in layers if layer.history.endswith(".whl"))
 
 
 def size_of(paths: Iterable[Path]) -> int:
