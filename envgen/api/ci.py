@@ -38,14 +38,10 @@ _MINUTES_TO_COMPILE = 360  # all that GitHub's runners allow
 def github_workflow(references: Paths, options: WorkflowOptions, path: Path | None = None) -> Workflow:
     """`envgen ci`. `path` is where it will be kept, for the comment that says how to write it again."""
     references = listed(references)
-    known_devices(options.require)
-    check_options(options)
     choices = _chosen(references, options)
     if path:
         refuse_inputs(path, [choice.profile for choice in choices], filter(None, [options.install]))
-    jobs = tuple(_job(choice, options) for choice in choices)
-    if twice := next((job for job in jobs if sum(other.id == job.id for other in jobs) > 1), None):
-        raise InputError(f"two profiles would both be the job {twice.id}", where=twice.profile, fix="rename one")
+    jobs = _jobs(choices, options)
     if not options.install:
         progress.warn(
             "envgen is on no package index, so the workflow installs it from the repository's variable ENVGEN_INSTALL;"
@@ -54,6 +50,11 @@ def github_workflow(references: Paths, options: WorkflowOptions, path: Path | No
     directory = Path.cwd().resolve().relative_to(repository_top()).as_posix()
     runner = options.runner or _runner_like_this_machine([choice.profile for choice in choices])
     return render_workflow(jobs, options, Origin(list(map(_relative, references)), path, directory, runner))
+
+
+def workflow_jobs(references: Paths, options: WorkflowOptions) -> tuple[Job, ...]:
+    """The jobs that such a workflow has."""
+    return _jobs(_chosen(listed(references), options), options)
 
 
 def _relative(reference: str) -> str:
@@ -82,6 +83,8 @@ class _Choice(NamedTuple):
 
 
 def _chosen(references: Sequence[str], options: WorkflowOptions) -> list[_Choice]:
+    known_devices(options.require)
+    check_options(options)
     shared = options.shared_overrides
     found: dict[_JobKey, Profile] = {}
     given_as: dict[str, str] = {}
@@ -129,6 +132,13 @@ def _matching(pattern: str, jobs: Mapping[_JobKey, Profile], flag: str) -> list[
         fix = did_you_mean(pattern, names) or "write NAME or NAME:ROUTE"
         raise InputError(f"{pattern!r} is none of the jobs", where=flag, fix=fix)
     return matches
+
+
+def _jobs(choices: Sequence[_Choice], options: WorkflowOptions) -> tuple[Job, ...]:
+    jobs = tuple(_job(choice, options) for choice in choices)
+    if twice := next((job for job in jobs if sum(other.id == job.id for other in jobs) > 1), None):
+        raise InputError(f"two profiles would both be the job {twice.id}", where=twice.profile, fix="rename one")
+    return jobs
 
 
 def _job(choice: _Choice, options: WorkflowOptions) -> Job:

@@ -60,8 +60,8 @@ def touched_jobs(
     commit = earlier_commit(top, since) if since else None
     names = edited_paths(top, commit) if commit else None
     if commit is None or names is None:
-        why = f"{since} is not in this branch's history" if since else "there is no commit to compare with"
-        return Touched(jobs=tuple(jobs), everything=why)
+        unknown = f"{since} is not in this branch's history" if since else "there is no commit to compare with"
+        return Touched(jobs=tuple(jobs), everything=unknown)
     edited = [top / name for name in names]
     locks, unreadable = _lock_changes(top, commit)
     shared = _read_by_every_job(top, install, workflow)

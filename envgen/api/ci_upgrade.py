@@ -8,14 +8,16 @@ from pathlib import Path
 from msgspec import Struct
 
 from envgen.api.ci_jobs import from_top, overrides_of, profile_of
-from envgen.api.lock import lock_profile
+from envgen.api.lock import check_lock, lock_profile
 from envgen.api.several import each_profile
 from envgen.data.paths import PROFILES
 from envgen.errors import EnvgenError
+from envgen.files.writing import write_atomic
 from envgen.local.history import repository_top
+from envgen.lock.changes import changes
 from envgen.lock.differences import EntryChanges, entry_changes
 from envgen.lock.entry import Entry
-from envgen.lock.file import lock_path, own_entries, own_entry, read_lock
+from envgen.lock.file import current_entry, lock_path, own_entries, own_entry, read_lock
 from envgen.profile import load_profile
 from envgen.profile.keys import Profile
 from envgen.render.workflow.jobs import Job
@@ -41,7 +43,7 @@ def upgrade_locks(jobs: Sequence[Job], *, overrides: Mapping[str, str] | None = 
         try:
             profile = profile_of(job, overrides or {}, top)
             family = [*_locked_parents(profile, overrides_of(job, overrides or {}), top), profile]
-            profiles |= {_title(one, top): one for one in family if own_entry(one)}
+            profiles |= {_title(one, top): one for one in family if _entry(one)}
         except EnvgenError as error:
             failures[job.id] = error
     by_lock = {lock_path(profile): profile for profile in profiles.values()}
@@ -56,11 +58,25 @@ def upgrade_locks(jobs: Sequence[Job], *, overrides: Mapping[str, str] | None = 
     return Upgraded(locks=locks, failures=failures)
 
 
-def _upgrade(profile: Profile) -> Entry:
-    """A date from `lock --as-of` stays, or a stack of years ago would jump to today's."""
-    entry = own_entry(profile)
-    date = entry.as_of if entry and not profile.as_of else None
-    return lock_profile(profile, as_of=date, upgrade=True)
+def _entry(profile: Profile) -> Entry | None:
+    """It may be that of another route or --set, where those ask for the same packages."""
+    return own_entry(profile) or current_entry(profile)
+
+
+def _upgrade(profile: Profile) -> None:
+    """A current lock in which no package moves is left as it was, so that its image is not built again for nothing."""
+    old, path = _entry(profile), lock_path(profile)
+    assert old
+    was_current = bool(check_lock(profile))
+    saved = path.read_bytes() if path.exists() else None
+    # A date from `lock --as-of` stays, or a stack of years ago would jump to today's.
+    new = lock_profile(profile, as_of=None if profile.as_of else old.as_of, upgrade=True)
+    if changes(old, new) or not was_current:
+        return
+    if saved is None:
+        path.unlink(missing_ok=True)
+    else:
+        write_atomic(path, saved)
 
 
 def _locked_parents(profile: Profile, overrides: Mapping[str, str], top: Path) -> Iterator[Profile]:

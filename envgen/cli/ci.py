@@ -45,7 +45,9 @@ def ci(
     ] = None,
     on: Annotated[
         list[str] | None,
-        typer.Option("--on", metavar="EVENT", help="push, pull_request, weekly or daily. By default, the first three."),
+        typer.Option(
+            "--on", metavar="EVENT", help="push, pull_request and weekly (the default), daily or merge_group."
+        ),
     ] = None,
     branch: Annotated[
         str | None, typer.Option("--branch", metavar="NAME", help="Run on pushes to this branch only: the default one.")
@@ -97,7 +99,7 @@ def ci(
     as_json: JsonFlag = False,
 ) -> None:
     """Print or write a GitHub workflow that builds, verifies, scans and pushes the profiles that a change touches."""
-    from envgen.api.ci import github_workflow
+    from envgen.api.ci import github_workflow, workflow_jobs
     from envgen.api.ci_changes import touched_jobs
     from envgen.api.ci_upgrade import upgrade_locks
     from envgen.cli.ci_results import print_checked, print_touched, print_upgraded, print_written
@@ -136,19 +138,16 @@ def ci(
         free_disk=free_disk,
         require=[name.lower() for name in require or ()],
     )
-    if table is None:
-        workflow = github_workflow(profiles or [project_here()], options, output)
-        jobs = workflow.jobs
-    else:
-        jobs = read_table(table)
-    if since is not None:
+    if on_jobs:
+        jobs = workflow_jobs(profiles or [project_here()], options) if table is None else read_table(table)
+        if since is None:
+            raise typer.Exit(print_upgraded(upgrade_locks(jobs, overrides=options.shared_overrides), as_json))
         touched = touched_jobs(jobs, since, overrides=options.shared_overrides, install=install, workflow=file)
         print_touched(touched, len(jobs), as_json)
-    elif upgrade:
-        raise typer.Exit(print_upgraded(upgrade_locks(jobs, overrides=options.shared_overrides), as_json))
-    elif check and file:
+        return
+    workflow = github_workflow(profiles or [project_here()], options, output)
+    if check and file:
         raise typer.Exit(print_checked(workflow, file, as_json))
-    else:
-        if output:
-            workflow.write(output)
-        print_written(workflow, output, as_json)
+    if output:
+        workflow.write(output)
+    print_written(workflow, output, as_json)

@@ -29,11 +29,13 @@ class _Inputs:
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
-        copied = [origin for origin in image_files(profile) if os.path.isdir(origin)]
         # A directory that is also read for something else may be filtered in another way there.
         others = _read_for_other_ends(profile)
-        self._filtered = {_real(origin): origin for origin in copied if _real(origin) not in others}
-        self._selected: dict[str, set[Path]] = {}
+        self._origins: dict[Path, list[str]] = {}
+        for origin in filter(os.path.isdir, image_files(profile)):
+            if _real(origin) not in others:
+                self._origins.setdefault(_real(origin), []).append(origin)
+        self._selected: dict[Path, set[Path]] = {}
         named = [*inputs_of(profile), *_locks_of_built_in_parents(profile), *_mounted_for_checks(profile)]
         self._paths = {spelling for path in named for spelling in _spellings(path)}
 
@@ -47,12 +49,12 @@ class _Inputs:
 
     def _takes(self, directory: Path, path: Path) -> bool:
         """Whether a file in a directory is taken, and not left out by .dockerignore or as one of envgen's own."""
-        origin = self._filtered.get(directory)
-        if origin is None or not path.is_file():
+        if directory not in self._origins or not path.is_file():
             return True
-        if origin not in self._selected:
-            self._selected[origin] = {directory / item.name for item in Selection(origin, self._profile).items}
-        return path in self._selected[origin]
+        if directory not in self._selected:
+            selections = [Selection(origin, self._profile) for origin in self._origins[directory]]
+            self._selected[directory] = {directory / item.name for one in selections for item in one.items}
+        return path in self._selected[directory]
 
 
 def _read_for_other_ends(profile: Profile) -> set[Path]:

@@ -44,7 +44,12 @@ def test_the_linters_find_nothing():
     odd = {"env.A": "a 'b' $(c) `d` \\ #e \u2018", "plain/env.B": "~/x"}
     kinds = [
         made("plain.yaml", "one.yaml", "two.yaml", overrides=odd, fail_on="High", free_disk=True, branch="main"),
-        made("sdk.yaml", overrides={"sdk": "https://files.example/sdk.run"}, on=["pull_request"], scan=False),
+        made(
+            "sdk.yaml",
+            overrides={"sdk": "https://files.example/sdk.run"},
+            on=["pull_request", "merge-group"],
+            scan=False,
+        ),
         made("one.yaml", "hdf5", push=False, on=["daily"], tag=None, install="./envgen", require=["cuda"]),
     ]
     paths = [OWN]

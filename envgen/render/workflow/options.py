@@ -11,7 +11,7 @@ from envgen.text.credentials import public
 
 # Off the hour, when GitHub is busiest and delays or drops scheduled runs.
 SCHEDULES = {"weekly": "23 4 * * 1", "daily": "23 4 * * *"}
-EVENTS = ("push", "pull_request", *SCHEDULES)
+EVENTS = ("push", "pull_request", "merge_group", *SCHEDULES)
 SEVERITIES = ("negligible", "low", "medium", "high", "critical")
 """Grype's."""
 
