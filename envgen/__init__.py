@@ -16,6 +16,8 @@ _NAMES_BY_MODULE = {
     "api.by_name": ["verify_by_name"],
     "api.cache": ["cache_info", "prune_cache"],
     "api.ci": ["github_workflow"],
+    "api.ci_changes": ["touched_jobs"],
+    "api.ci_upgrade": ["upgrade_locks"],
     "api.compare": ["compare_profiles"],
     "api.container": ["CommandError", "Completed", "Container", "open_container"],
     "api.diff": ["Side", "diff_packages"],
@@ -45,7 +47,7 @@ _NAMES_BY_MODULE = {
     "progress": ["Listener", "listening"],
     "registry.address": ["ImageName"],
     "render.formats": ["Rendering"],
-    "render.workflow": ["WorkflowOptions"],
+    "render.workflow.options": ["WorkflowOptions"],
     "verify.report": ["CheckResult", "Report"],
 }
 _MODULES_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

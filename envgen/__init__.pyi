@@ -4,6 +4,8 @@ from envgen.api.bundle import create_bundle, load_bundle
 from envgen.api.by_name import verify_by_name
 from envgen.api.cache import cache_info, prune_cache
 from envgen.api.ci import github_workflow
+from envgen.api.ci_changes import touched_jobs
+from envgen.api.ci_upgrade import upgrade_locks
 from envgen.api.compare import compare_profiles
 from envgen.api.container import CommandError, Completed, Container, open_container
 from envgen.api.diff import Side, diff_packages
@@ -33,7 +35,7 @@ from envgen.profile.patterns import expand_profiles
 from envgen.progress import Listener, listening
 from envgen.registry.address import ImageName
 from envgen.render.formats import Rendering
-from envgen.render.workflow import WorkflowOptions
+from envgen.render.workflow.options import WorkflowOptions
 from envgen.verify.report import CheckResult, Report
 
 __version__: str
@@ -97,6 +99,8 @@ __all__ = [
     "run_command",
     "run_task",
     "show_profile",
+    "touched_jobs",
+    "upgrade_locks",
     "verify_by_name",
     "verify_image",
     "verify_profile",

@@ -55,7 +55,7 @@ ELSEWHERE = {
     "render": {"output", "force"},  # Rendering.write
     "build": {"require"},  # Report.require
     "pull": {"require"},
-    "ci": {"output", "check"},  # Workflow.write and is_written
+    "ci": {"output", "check", "since", "upgrade", "table"},  # Workflow's methods, touched_jobs and upgrade_locks
     "diff": {"routes", "sets_b"},  # Side
     "dump compare": {"everything"},  # how many rows are printed
     "compare": {"everything"},

@@ -82,12 +82,11 @@ def test_t24_a_restricted_source_is_not_pushed_or_cached_unasked(tmp_path, regis
     monkeypatch.chdir(tmp_path)
     options = api.WorkflowOptions(install="envgen.whl")
     assert "actions/cache" not in api.github_workflow([path.name], options).text
-    both = api.github_workflow([path.name, bare_profile(tmp_path).name], options).text
-    job = yaml.safe_load(both)["jobs"]["image"]
-    assert [(one["cache"], one["push"]) for one in job["strategy"]["matrix"]["include"]] == [
-        (False, False),
-        (True, True),
-    ]
-    assert [step["if"] for step in job["steps"] if "actions/cache" in step.get("uses", "")] == ["matrix.cache"]
+    workflow = api.github_workflow([path.name, bare_profile(tmp_path).name], options)
+    assert [(one.cache, one.push) for one in workflow.jobs] == [(False, False), (True, True)]
+    both = workflow.text
+    steps = [step for job in yaml.safe_load(both)["jobs"].values() for step in job["steps"]]
+    conditions = {step["if"] for step in steps if "actions/cache" in step.get("uses", "")}
+    assert conditions == {"matrix.cache && github.event_name != 'schedule'"}
     (tmp_path / "both.yml").write_text(both)
     subprocess.run([program("actionlint"), tmp_path / "both.yml"], check=True)
