@@ -1,5 +1,5 @@
 # Written by envgen. To bring it up to date, or with --check to see whether it is:
-#   envgen ci '*' --install . --all-routes --no-updates --free-disk --set gpu-dump:source/cuda_archs=7.0 --exclude npu --exclude npu-dump --exclude tf-1.6-windows --on weekly -o .github/workflows/images.yml
+#   envgen ci '*' --install . --tag latest --all-routes --no-updates --free-disk --set gpu-dump:source/cuda_archs=7.0 --exclude npu --exclude npu-dump --exclude tf-1.6-windows --on weekly -o .github/workflows/images.yml
 name: envgen
 
 on:
@@ -99,9 +99,9 @@ jobs:
 
       - name: Compare it with what envgen would write
         run: |
-          envgen ci '*' --install . --all-routes --no-updates --free-disk --set gpu-dump:source/cuda_archs=7.0 \
-            --exclude npu --exclude npu-dump --exclude tf-1.6-windows --on weekly \
-            -o .github/workflows/images.yml --check
+          envgen ci '*' --install . --tag latest --all-routes --no-updates --free-disk \
+            --set gpu-dump:source/cuda_archs=7.0 --exclude npu --exclude npu-dump --exclude tf-1.6-windows \
+            --on weekly -o .github/workflows/images.yml --check
 
   image:
     name: ${{ matrix.id }}
@@ -182,7 +182,7 @@ jobs:
         run: |
           mkdir -p "$RUNNER_TEMP/reports"
           if [ -d "$RUNNER_TEMP/envgen/logs" ]; then mv "$RUNNER_TEMP/envgen/logs" "$RUNNER_TEMP/reports/"; fi
-          envgen sbom "$PROFILE" --route "$ROUTE" ${JOB_SET_1:+"--set=$JOB_SET_1"} -o "$RUNNER_TEMP/reports/sbom.cdx.json"
+          envgen sbom "$PROFILE" --route "$ROUTE" ${JOB_SET_1:+"--set=$JOB_SET_1"} --installed -o "$RUNNER_TEMP/reports/sbom.cdx.json"
 
       - &grype
         name: Install Grype

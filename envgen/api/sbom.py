@@ -16,7 +16,7 @@ from envgen.files.hashing import value_hash
 from envgen.files.paths import StrPath
 from envgen.files.writing import write_atomic
 from envgen.inventory.installed.records import has_stored_base
-from envgen.inventory.installed.values import Contents
+from envgen.inventory.installed.values import ImageContents
 from envgen.local.outputs import refuse_inputs
 from envgen.lock.entry import Entry
 from envgen.profile import Profile, load_profile
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 def make_sbom(
     profile: ProfileLike,
     *,
+    installed: bool = False,
     toolchain: bool = False,
     output: StrPath | None = None,
     platform: str | None = None,
@@ -39,10 +40,14 @@ def make_sbom(
     """`envgen sbom`: a CycloneDX document, ready for `json.dump`. With `output`, it is written there too.
 
     `profile` may also be the name or ID of an image, which is then read. One in a registry is pulled for that time.
+    With `installed`, the profile's own image is read in place of its lock.
     """
     subject = profile if isinstance(profile, Profile) else _named(os.fspath(profile), platform)
     if isinstance(subject, ImageToRead):
         image = with_images(lambda images: images.read(subject), offline=offline)
+        document = bill_of_image(image, toolchain=toolchain)
+    elif installed:
+        image = with_images(lambda images: _read_its_image(subject, images.store, images.engine), offline=True)
         document = bill_of_image(image, toolchain=toolchain)
     else:
         document = _of_profile(subject, toolchain)
@@ -62,18 +67,22 @@ def _of_profile(profile: Profile, toolchain: bool) -> dict[str, Any]:
     built = None
     if _lacks_base(entry, store):
         with suppress(MachineError):  # there may be no engine, and the list says what it then lacks
-            built = with_images(lambda images: _of_its_image(profile, images.store, images.engine), offline=True)
+            image = with_images(lambda images: _its_image(profile, images.store, images.engine), offline=True)
+            built = image.contents if image else None
     if profile.run and not built:
-        progress.note(f"what the `run` steps install is in no lock; `envgen sbom {profile.tag}` lists that too")
+        progress.note("what the `run` steps install is in no lock; --installed lists that too")
     return bill_of_materials(profile, entry, toolchain=toolchain, store=store, built=built)
 
 
 def sbom_to_attach(profile: Profile, entry: Entry, store: Store, engine: Engine) -> tuple[dict[str, Any], str]:
     """For `push`: the document, and a hash that is the same wherever the image is pushed from."""
-    built = _of_its_image(profile, store, engine) if _lacks_base(entry, store) else None
+    installs_more = bool(profile.run or profile.builds)
+    image = _its_image(profile, store, engine) if installs_more or _lacks_base(entry, store) else None
     with progress.muted():
-        from_the_lock_alone = bill_of_materials(profile, entry)
-    return bill_of_materials(profile, entry, store=store, built=built), value_hash(from_the_lock_alone)
+        gist = value_hash(bill_of_materials(profile, entry))
+    if image and installs_more:
+        return bill_of_image(image), gist
+    return bill_of_materials(profile, entry, store=store, built=image.contents if image else None), gist
 
 
 def _lacks_base(entry: Entry, store: Store) -> bool:
@@ -81,13 +90,16 @@ def _lacks_base(entry: Entry, store: Store) -> bool:
     return bool(entry.base and entry.base.layers and not has_stored_base(entry.base, store))
 
 
-def _of_its_image(profile: Profile, store: Store, engine: Engine) -> Contents | None:
+def _its_image(profile: Profile, store: Store, engine: Engine) -> ImageContents | None:
     """None if the engine does not have it."""
-    from envgen.inventory.installed.images import read_image
-    from envgen.inventory.lookup import ImageFinder
-    from envgen.local.files import local_files
-
-    with suppress(EnvgenError), local_files(trusted_profile(profile, store), store) as files:
-        built = ImageFinder(profile, files, store, engine).find()
-        return read_image(profile.name, engine.existing_image(built.id), store, engine).contents
+    with suppress(EnvgenError):
+        return _read_its_image(profile, store, engine)
     return None
+
+
+def _read_its_image(profile: Profile, store: Store, engine: Engine) -> ImageContents:
+    from envgen.inventory.installed.images import read_image
+    from envgen.inventory.lookup import find_image
+
+    built = find_image(trusted_profile(profile, store), store, engine)
+    return read_image(profile.name, engine.existing_image(built.id), store, engine)

@@ -58,9 +58,8 @@ def ci(
     ] = None,
     no_push: Annotated[bool, typer.Option("--no-push", help="Only build, verify and scan.")] = False,
     tag: Annotated[
-        str | None, typer.Option("--tag", metavar="TAG", help="The readable tag of what is pushed, instead of latest.")
+        str | None, typer.Option("--tag", metavar="TAG", help="A readable tag for what is pushed, for `pull` by name.")
     ] = None,
-    no_tag: Annotated[bool, typer.Option("--no-tag", help="Push under the hash of the inputs alone.")] = False,
     fail_on: Annotated[
         str | None,
         typer.Option(
@@ -114,8 +113,6 @@ def ci(
         raise InputError("--check, --since and --upgrade each do another thing", fix="give one of them")
     if table is not None and (profiles or not on_jobs):
         raise InputError("stands for the profiles of --since or --upgrade", where="--jobs", fix="drop it")
-    if tag is not None and no_tag:
-        raise InputError("--tag names a tag, and --no-tag asks for none", fix="drop one of the two")
     file = output or running_workflow(repository_top())
     if check and not file:
         raise InputError("--check needs a file to compare with", fix="add -o FILE")
@@ -129,7 +126,7 @@ def ci(
         install=install,
         registry=registry,
         push=not no_push,
-        tag=None if no_tag else tag or WorkflowOptions().tag,
+        tag=tag,
         scan=not no_scan,
         fail_on=fail_on,
         updates=not no_updates,

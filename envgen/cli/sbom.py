@@ -21,6 +21,9 @@ def sbom(
     sets: Sets = None,
     base: Base = None,
     platform: Platform = None,
+    installed: Annotated[
+        bool, typer.Option("--installed", help="Read the profile's image, with what its steps and builds installed.")
+    ] = False,
     toolchain: Annotated[
         bool, typer.Option("--toolchain", help="Also list what only builds or checks the image.")
     ] = False,
@@ -43,7 +46,14 @@ def sbom(
 
     def list_one(name: str) -> int:
         subject = name if image_name(name) else load(name)
-        document = make_sbom(subject, toolchain=toolchain, output=files.get(name), platform=platform, offline=offline)
+        document = make_sbom(
+            subject,
+            installed=installed,
+            toolchain=toolchain,
+            output=files.get(name),
+            platform=platform,
+            offline=offline,
+        )
         if subject is name and (route or sets or base):
             print_warning(f"--route, --set and --base are for profiles, and {name} is an image")
         if as_json or (len(names) > 1 and not output):

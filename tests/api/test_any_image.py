@@ -150,7 +150,12 @@ def test_c6_a_run_step_and_a_dockerfile_are_seen_too(engine, small, tmp_path):
     path = small_profile(tmp_path, f"copy: [{{from: {name}, to: /w/{name}}}]\nrun: [pip install --no-index /w/{name}]")
     api.build_image(path)
     assert differences(tag_of(small), tag_of(path)) == differences(path, tag_of(path)) == ["+ pip later 1.0"]
-    assert f"envgen sbom envgen/{path.stem}" in envgen("sbom", path).stderr
+    assert "--installed lists that too" in envgen("sbom", path).stderr
+    installed = report_of("sbom", path, "--installed")
+    assert purls(installed) == purls(api.make_sbom(tag_of(path)))
+    with running_registry(tmp_path) as host:
+        pushed = api.push_image(path, host)
+        assert attached(host, path, pushed.digest)[SBOM_TYPE] == installed and api.push_image(path, host).new == ()
     assert purls(api.make_sbom(tag_of(path))) - purls(api.make_sbom(path)) == {"pkg:pypi/later@1.0"}
 
     text = f"FROM {tag_of(path)}\nUSER 0\nRUN pip uninstall --yes later wheel\n"

@@ -50,7 +50,7 @@ def test_the_linters_find_nothing():
             on=["pull_request", "merge-group"],
             scan=False,
         ),
-        made("one.yaml", "hdf5", push=False, on=["daily"], tag=None, install="./envgen", require=["cuda"]),
+        made("one.yaml", "hdf5", push=False, on=["daily"], tag="stable", install="./envgen", require=["cuda"]),
     ]
     paths = [OWN]
     for number, workflow in enumerate(kinds):
@@ -106,7 +106,7 @@ def test_the_default_locks_what_it_can_and_installs_from_no_index():
 def test_the_command_in_the_header_writes_the_same_file():
     Path("yes: #1's.yaml").write_text("vars: {v: {}}\nplatform: linux/arm64")
     flags = ["--set", "v=a 'b' $(c) #d", "--no-push", "--on=daily", "--require=cuda", "--install", "x @ file:///y"]
-    flags += ["--no-tag", "--no-updates", "--fail-on=low", "--timeout=7"]
+    flags += ["--no-updates", "--fail-on=low", "--timeout=7"]
     envgen("ci", "yes: #1's.yaml", *flags, "-o", "workflow.yml")
     workflow = parsed(Path("workflow.yml").read_text())
     (job,) = read_table(workflow["jobs"]["plan"]["steps"][-1]["env"]["JOBS"])
@@ -160,9 +160,9 @@ def test_a_job_has_its_profiles_registry_and_each_host_its_own_login(monkeypatch
 
 
 def test_the_routes_of_a_profile_get_tags_of_their_own():
-    assert [job.tag for job in made("gpu-dump", all_routes=True).jobs] == ["latest", "latest-source"]
+    assert [job.tag for job in made("gpu-dump", all_routes=True, tag="latest").jobs] == ["latest", "latest-source"]
     assert [job.tag for job in made("gpu-dump", route="source", tag="v2").jobs] == ["v2-source"]
-    assert "--tag" not in step_of(made("plain.yaml", tag=None), "publish", "Push")["run"]
+    assert "--tag" not in step_of(made("plain.yaml"), "publish", "Push")["run"]
 
 
 def test_a_download_that_is_not_grypes_release_is_not_unpacked(tmp_path, mirror):

@@ -10,7 +10,7 @@ from junitparser import JUnitXml
 
 from envgen import check_lock, load_profile, lock_profile
 from envgen.lock.file import own_entries
-from tests.ci.advisories import grype_env
+from tests.advisories import Advisory, Grype
 from tests.ci.github import WORKFLOW, chosen, commit, git
 from tests.registries import PASSWORD, USER, docker_config, running_registry
 from tests.servers import sdist, sha256, wheel
@@ -51,8 +51,12 @@ def test_c7_an_image_is_published_reused_scanned_and_patched_with_a_cache_that_d
 ):
     name = f"{PREFIX}ci"
     job, artifact = f"{name}-binary", github.directory / f"artifacts/envgen-{name}-binary"
-    advisories = [("GHSA-fixed", "lib", "high", "2"), ("GHSA-open", "lib", "critical", None)]
-    github.env = grype_env(tmp_path / "grype", advisories) | docker_config(tmp_path / "docker-config")
+    advisories = [
+        Advisory("GHSA-fixed", "python", "lib", "2"),
+        Advisory("GHSA-open", "python", "lib", None, "critical"),
+    ]
+    (tmp_path / "grype").mkdir()
+    github.env = Grype(tmp_path / "grype", advisories).env | docker_config(tmp_path / "docker-config")
     for prefix in ("REGISTRY", "REGISTRY_READ"):
         github.secrets |= {f"{prefix}_USERNAME": USER, f"{prefix}_PASSWORD": PASSWORD}
 
@@ -67,7 +71,7 @@ def test_c7_an_image_is_published_reused_scanned_and_patched_with_a_cache_that_d
         keys = f"registry: {host}/team\npip: [lib]\ncopy: [{{from: ., to: /app}}]\nchecks: [{{import: lib}}]"
         path = locked(f"{name}.yaml", HEAD + keys)
         Path(".dockerignore").write_text(".git\n.github")
-        envgen("ci", path, "--install", "./vendor", "-o", WORKFLOW)
+        envgen("ci", path, "--install", "./vendor", "--tag", "latest", "-o", WORKFLOW)
         first = commit(Path())
         published = passing(github.run("push"))[f"publish {job}"]
         assert "verified" in published.summary and "GHSA-fixed" in published.summary
@@ -79,7 +83,7 @@ def test_c7_an_image_is_published_reused_scanned_and_patched_with_a_cache_that_d
 
         forget_images()
         git(Path(), "checkout", "--quiet", "-b", "strict")
-        envgen("ci", path, "--install", "./vendor", "--fail-on", "high", "-o", WORKFLOW)
+        envgen("ci", path, "--install", "./vendor", "--tag", "latest", "--fail-on", "high", "-o", WORKFLOW)
         commit(Path())
         ran = github.run("pull_request", "strict")
         assert "instead of building" in ran[job].log and "GHSA-fixed" in ran[job].summary

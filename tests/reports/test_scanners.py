@@ -7,7 +7,7 @@ from envgen import load_profile
 from envgen.lock.entry import Package
 from envgen.lock.file import current_entry
 from envgen.reports.sbom import bill_of_materials
-from tests.reports.advisories import Advisory, Grype
+from tests.advisories import Advisory, Grype
 from tests.support import SMALL
 
 

@@ -37,8 +37,8 @@ class WorkflowOptions(Struct, frozen=True, kw_only=True):
     registry: str | None = None
     """Without it, each profile's own; or else the repository's part of ghcr.io."""
     push: bool = True
-    tag: str | None = "latest"
-    """The readable tag of what is pushed. None for no such tag."""
+    tag: str | None = None
+    """A readable tag for what is pushed. It also publishes the files of the checks."""
     scan: bool = True
     fail_on: str | None = None
     """The lowest severity of an advisory with a fix that fails a job."""
@@ -93,7 +93,7 @@ def flags_of(options: WorkflowOptions) -> Iterator[tuple[str, str | None]]:
         "--route": options.route,
         "--install": options.install,
         "--registry": options.registry,
-        "--tag": options.tag if options.tag != WorkflowOptions().tag else None,
+        "--tag": options.tag,
         "--branch": options.branch,
         "--fail-on": options.fail_on,
         "--runner": options.runner,
@@ -103,7 +103,6 @@ def flags_of(options: WorkflowOptions) -> Iterator[tuple[str, str | None]]:
     switches = {
         "--all-routes": options.all_routes,
         "--no-push": not options.push,
-        "--no-tag": not options.tag,
         "--no-scan": not options.scan,
         "--no-updates": not options.updates,
         "--free-disk": options.free_disk,

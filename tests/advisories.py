@@ -17,15 +17,14 @@ class Advisory(NamedTuple):
     id: str
     ecosystem: str
     package: str
-    fixed_in: str
+    fixed_in: str | None
+    severity: str = "high"
 
 
 class Grype:
     def __init__(self, directory, advisories):
         self._directory = directory
-        self._env = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(directory),
+        self.env = {
             "GRYPE_CHECK_FOR_APP_UPDATE": "false",
             "GRYPE_DB_AUTO_UPDATE": "false",
             "GRYPE_DB_CACHE_DIR": str(directory / "cache"),
@@ -44,7 +43,8 @@ class Grype:
 
     def _run(self, *arguments):
         command = [program("grype"), *arguments]
-        done = subprocess.run(command, env=self._env, cwd=self._directory, capture_output=True, text=True)
+        env = {"PATH": os.environ["PATH"], "HOME": str(self._directory), **self.env}
+        done = subprocess.run(command, env=env, cwd=self._directory, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -79,11 +79,13 @@ def plant(tables, advisories):
     debian = insert("operating_systems", name="debian", release_id="debian", major_version="12", minor_version="")
     for advisory in advisories:
         provider = {"deb": "debian", "python": "github", "cpe": "nvd"}[advisory.ecosystem]
-        about = {"name": advisory.id, "status": "active", "provider_id": provider, "blob_id": blob(id=advisory.id)}
-        versions = {"type": advisory.ecosystem.replace("cpe", ""), "constraint": f"< {advisory.fixed_in}"}
+        described = blob(id=advisory.id, severities=[{"scheme": "CHML", "value": advisory.severity, "rank": 1}])
+        about = {"name": advisory.id, "status": "active", "provider_id": provider, "blob_id": described}
+        fix = {"version": advisory.fixed_in, "state": "fixed"} if advisory.fixed_in else {"state": "not-fixed"}
+        versions = {"type": advisory.ecosystem.replace("cpe", ""), "constraint": f"< {advisory.fixed_in or 999}"}
         affected = {
             "vulnerability_id": insert("vulnerability_handles", **about),
-            "blob_id": blob(ranges=[{"version": versions, "fix": {"version": advisory.fixed_in, "state": "fixed"}}]),
+            "blob_id": blob(ranges=[{"version": versions, "fix": fix}]),
         }
         if advisory.ecosystem == "cpe":
             vendor, product = advisory.package.split(":")
