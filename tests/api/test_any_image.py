@@ -153,9 +153,10 @@ def test_c6_a_run_step_and_a_dockerfile_are_seen_too(engine, small, tmp_path):
     assert "--installed lists that too" in envgen("sbom", path).stderr
     installed = report_of("sbom", path, "--installed")
     assert purls(installed) == purls(api.make_sbom(tag_of(path)))
-    with running_registry(tmp_path) as host:
-        pushed = api.push_image(path, host)
-        assert attached(host, path, pushed.digest)[SBOM_TYPE] == installed and api.push_image(path, host).new == ()
+    with standing_in() as server:
+        digest = api.push_image(path, server.host).digest
+        assert attached(server, path.stem, digest)[SBOM_TYPE] == installed
+        assert api.push_image(path, server.host).new == ()
     assert purls(api.make_sbom(tag_of(path))) - purls(api.make_sbom(path)) == {"pkg:pypi/later@1.0"}
 
     text = f"FROM {tag_of(path)}\nUSER 0\nRUN pip uninstall --yes later wheel\n"
