@@ -26,7 +26,14 @@ class Framework(Struct, frozen=True, forbid_unknown_fields=True):
     """For each op, the function in envgen.verify.ops that makes its cases: `module:function`."""
     catalogue: dict[str, tuple[str, ...]] = {}
     """The operators that are checked in every type, by their module in envgen.verify.catalogue.operators."""
+    only_floats: tuple[str, ...] = ()
+    """Those of `catalogue` that are not tried on integers and booleans."""
     has_opinfo: bool = False
+    runs_functions: bool = False
+    """Whether an operator of the profile's own can be a Python function of its tensors."""
+    has_strides: bool = False
+    """Whether a tensor can be a view of other memory."""
+    has_gradients: bool = False
 
     @property
     def names(self) -> list[str]:

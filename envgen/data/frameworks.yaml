@@ -7,6 +7,9 @@ torch:
     matmul: products:matmul
     conv2d: products:conv2d
   has_opinfo: true
+  runs_functions: true
+  has_strides: true
+  has_gradients: true
   catalogue:
     pointwise: [
       abs, neg, sign, floor, ceil, round, trunc, frac, reciprocal, sqrt, rsqrt, square, exp, expm1, log, log2, log10,
@@ -36,18 +39,59 @@ tensorflow:
   devices: [cuda]
   ops:
     matmul: products:placed_matmul
+  runs_functions: true
+  has_gradients: true
 jax:
   module: jax
   devices: [cuda]
   ops:
     add: elementwise:add
     matmul: products:matmul
+    conv2d: products:conv2d
+  runs_functions: true
+  has_gradients: true
+  catalogue:
+    pointwise: [
+      abs, neg, sign, floor, ceil, round, trunc, reciprocal, sqrt, rsqrt, square, exp, expm1, log, log2, log10, log1p,
+      sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, sigmoid, erf, erfc, lgamma, add, sub, mul, div, pow, atan2,
+      fmod, remainder, maximum, minimum, clamp, where, eq, ne, lt, le, gt, ge, isnan, isinf, isfinite, logical_not,
+      logical_and, logical_or, logical_xor, bitwise_not, bitwise_and, bitwise_or, bitwise_xor]
+    activations: [
+      relu, relu6, leaky_relu, elu, selu, gelu, silu, hardswish, softplus, softsign, logsigmoid, glu, softmax,
+      log_softmax]
+    reductions: [
+      sum, mean, prod, var, std, norm, logsumexp, cumsum, cumprod, max, min, argmax, argmin, sort, topk, all_true,
+      any_true]
+    movement: [
+      to_float32, reshape, permute, repeat, cat, stack, flip, roll, tril, triu, diag, gather, index_select, index_add]
+    algebra: [matmul, bmm, mv, dot, outer, einsum, inverse, det, cholesky]
+    layers: [conv1d, conv2d, conv3d, max_pool2d, avg_pool2d]
+onnxruntime:
+  module: onnxruntime
+  devices: [cuda]
+  ops:
+    add: elementwise:add
+    matmul: products:matmul
+    conv2d: products:conv2d
+  catalogue:
+    pointwise: [
+      abs, neg, sign, floor, ceil, round, reciprocal, sqrt, exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh,
+      tanh, sigmoid, erf, add, sub, mul, div, pow, maximum, minimum, clamp, where, eq, lt, le, gt, ge, isnan]
+    activations: [relu, leaky_relu, elu, selu, gelu, hardswish, softplus, softsign, softmax, log_softmax]
+    reductions: [sum, mean, logsumexp, cumsum, max, min, argmax, argmin, topk]
+    movement: [permute, cat, gather, scatter, index_select]
+    algebra: [matmul, bmm, addmm, einsum, det]
+    layers: [conv1d, conv2d, conv3d, conv_transpose2d, max_pool2d, avg_pool2d, layer_norm]
+  # ONNX does not widen integers as the catalogue does, and ReduceSum adds int64 as float64.
+  only_floats: [sum, cumsum]
 numpy:
   module: numpy
   devices: []
   ops:
     add: elementwise:add
     matmul: products:blas_matmul
+  runs_functions: true
+  has_strides: true
 tvm:
   module: tvm
   devices: [cuda]

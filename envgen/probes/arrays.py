@@ -31,8 +31,12 @@ class Array:
         # type: (Any) -> Array
         return cls(array.dtype.name, array.shape, array.tobytes())
 
-    def numpy(self):
-        # type: () -> Any
+    def numpy(self, dtype=None):
+        # type: (Any) -> Any
+        """A copy. `dtype` is a framework's own numpy type, for bfloat16."""
         import numpy
 
-        return numpy.frombuffer(self.data, self.dtype).reshape(self.shape).copy()
+        dtype = self.dtype if dtype is None else dtype
+        if not self.data:  # which old versions of frombuffer refuse
+            return numpy.zeros(0, dtype).reshape(self.shape)
+        return numpy.frombuffer(self.data, dtype).reshape(self.shape).copy()

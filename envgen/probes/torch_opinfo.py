@@ -10,8 +10,8 @@ import warnings
 
 import torch
 
+from .catalogue import LONGEST_ERROR, outcome_of, require_working_device
 from .limits import LIMITS, NPU_PRODUCT_LIMIT, SUMS_FACTOR
-from .torch_catalogue import LONGEST_ERROR, outcome_of, require_working_device
 
 MYPY = False
 if MYPY:

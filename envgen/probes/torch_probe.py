@@ -1,15 +1,19 @@
 """Operators on PyTorch, from 1.0 to today, on the CPU, CUDA or an Ascend NPU."""
 
 import ctypes
+import re
 from functools import partial
 
 import torch
 
 from .arrays import Array
+from .cases import not_a_tensor
 
 MYPY = False
 if MYPY:
     from typing import Any, Callable  # noqa: F401
+
+    from .cases import Case, Operand  # noqa: F401
 
 # Switches that trade precision for speed. Each is turned off in the versions that have it.
 SHORTCUTS = (
@@ -18,6 +22,15 @@ SHORTCUTS = (
     "backends.cudnn.allow_tf32",
 )
 NPU_SHORTCUTS = ("npu.matmul.allow_hf32", "npu.conv.allow_hf32")
+# How the versions of torch and of its device plug-ins say that they have no kernel for a type, or for an empty batch.
+NO_KERNEL = re.compile(
+    r"not implemented|not supported|unsupported (data|scalar)? ?d?type|does(n't| not) support"
+    r"|only (supports?|implemented)|Could not run '.*' with arguments from|non-empty .* tensor expected"
+    r"|CU(BLAS|DNN)_STATUS_NOT_SUPPORTED",
+    re.IGNORECASE,
+)
+# CUDA itself says "operation not supported" when the install is at fault.
+DEVICE_FAULT = re.compile(r"CUDA (driver )?error: (?!CUBLAS)")
 
 
 def turn_off(path):
@@ -77,6 +90,38 @@ class Probe:
             self.notes.append(note.format(torch.__version__, name))
             result = operator(*[tensor.float() for tensor in tensors]).half()
         return [self.array(result)]
+
+    def call(self, function, case):
+        # type: (Callable[..., Any], Case) -> list[Array]
+        inputs = [self._operand(one) for one in case.inputs]
+        differentiated = [inputs[number].requires_grad_() for number in case.differentiated]
+        results = case.apply(function, inputs)
+        for result in results:
+            if not torch.is_tensor(result):
+                raise not_a_tensor(result, "a tensor")
+        if differentiated:
+            found = torch.autograd.grad(results[0], differentiated, self._operand(case.weights), allow_unused=True)
+            results = [torch.zeros_like(one) if slope is None else slope for one, slope in zip(differentiated, found)]
+        return [self.array(result) for result in results]
+
+    @staticmethod
+    def lacks(message):
+        # type: (str) -> bool
+        return bool(NO_KERNEL.search(message) and not DEVICE_FAULT.search(message))
+
+    def round_trip(self, array):
+        # type: (Array) -> Array
+        return self.array(self.tensor(array))
+
+    def _operand(self, operand):
+        # type: (Operand) -> Any
+        """The host has laid out the memory, so that no other operator has a part in making a strided input."""
+        dtype = operand.stored.dtype
+        is_only_a_name = dtype == "bfloat16" and not hasattr(torch, "result_type")  # as in 1.2
+        if is_only_a_name or not hasattr(torch, dtype):
+            raise NotImplementedError("torch {} has no {}".format(torch.__version__, dtype))
+        tensor = self.tensor(operand.stored)
+        return tensor.as_strided(*operand.view).detach() if operand.view else tensor
 
     def holds(self, tensor):
         # type: (Any) -> bool

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
@@ -19,6 +20,7 @@ from envgen.project.sketch import Sketch
 _MOST_PARTS = 4  # of one package
 _MOST_OPERATORS = 3  # of one framework
 _LONG_LIST = 25  # packages; more are the output of a tool, and mostly dependencies
+_GPU_BUILDS = {"jax": "jax-cuda*", "onnxruntime": "onnxruntime-gpu"}
 
 
 def add_checks(sketch: Sketch, code: Code, profile: Profile, versions: Mapping[str, str]) -> None:
@@ -40,6 +42,9 @@ def add_checks(sketch: Sketch, code: Code, profile: Profile, versions: Mapping[s
     from_pip = [wanted for wanted in requirements(profile.pip) if wanted.name == "torch"]
     if "torch" in tops and from_pip and from_pip[0].local_build != "cpu":
         sketch.add("devices", "cuda", "torch uses a GPU where there is one")
+    for module, package in _GPU_BUILDS.items():
+        if module in tops and (installed := fnmatch.filter(versions, package)):
+            sketch.add("devices", "cuda", f"{installed[0]} uses a GPU where there is one")
     if not modules:
         sketch.add("checks", {"command": "python --version"}, "no package was found that could be checked")
 

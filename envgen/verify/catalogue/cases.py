@@ -16,6 +16,7 @@ from envgen.verify.ops import Random, Tensor
 LAYOUTS = ("strided", "transposed")
 _NUDGES = 3
 _GRADIENT_FACTOR = 2  # a gradient has the rounding of both passes
+_COARSE = ("float16", "bfloat16")  # in which rounding often carries a value past a kink
 _STEP = 1e-6
 _SLOPE_ERROR = 1e-7  # what differences over that step cannot resolve
 _MOST_DIFFERENTIATED = 250  # elements, each of which costs two calls of the reference
@@ -33,6 +34,8 @@ class Expected:
     limit: float = 0.0
     size: Tensor | float = 0.0
     slack: Tensor | float = 0.0
+    other_dtypes: tuple[str, ...] = ()
+    """Types that will do as well as `dtype`."""
 
 
 @dataclass(frozen=True)
@@ -48,20 +51,24 @@ class Case:
     differentiated: tuple[int, ...] = ()
 
 
-def cases_of(operator: Operator, dtype: str) -> list[Case]:
+def cases_of(operator: Operator, dtype: str, layouts: Sequence[str] = LAYOUTS) -> list[Case]:
     """The same every time, and whichever other operators are checked."""
     random = Random(zlib.crc32(f"{operator.name} {dtype}".encode()))
     cases = []
     for call in operator.calls:
         if dtype in call.types:
-            plain = list(_cases_of_call(operator, call, dtype, random))
-            cases += plain
-            for layout in LAYOUTS if call is operator.calls[0] else ():
-                cases += [replace(case, label=f"{case.label}, {layout}", layout=layout) for case in plain]
+            plain = list(cases_of_call(operator, call, dtype, random))
+            cases += plain + laid_out(plain, layouts if call is operator.calls[0] else ())
     return cases
 
 
-def _cases_of_call(operator: Operator, call: Call, dtype: str, random: Random) -> Iterator[Case]:
+def laid_out(cases: Sequence[Case], layouts: Sequence[str]) -> list[Case]:
+    """The same cases again, with their inputs in each of these layouts."""
+    return [replace(case, label=f"{case.label}, {layout}", layout=layout) for layout in layouts for case in cases]
+
+
+def cases_of_call(operator: Operator, call: Call, dtype: str, random: Random) -> Iterator[Case]:
+    """The call itself, and then its gradient if it is small enough."""
     wanted: list[Input] = []
     with_inputs([call.args, call.kwargs], wanted.append)
     inputs = [draw(one, dtype, random, large_integers=operator.large_integers) for one in wanted]
@@ -73,7 +80,13 @@ def _cases_of_call(operator: Operator, call: Call, dtype: str, random: Random) -
         return [numpy.asarray(result) for result in (results if isinstance(results, tuple) else [results])]
 
     limit = LIMITS.get(dtype, 0.0) * (SUMS_FACTOR.get(dtype, 1) if operator.sums else 1)
-    results = _results(reference, inputs, dtype, 0.0 if operator.exact else limit, random)
+    if operator.may_jump:
+        nudged = _nudged_both_ways(inputs, limit / 2, random)
+        results = _with_slack(_results(reference, inputs, dtype, limit, []), [reference(near) for near in nudged])
+    else:
+        result_limit = 0.0 if operator.exact else limit
+        nudged = [[_nudged(one, limit / 2, random) for one in inputs] for _ in range(_NUDGES if result_limit else 0)]
+        results = _results(reference, inputs, dtype, result_limit, nudged)
     label = f"{operator.name}{call}"
     yield Case(label, call, inputs, results)
 
@@ -83,15 +96,22 @@ def _cases_of_call(operator: Operator, call: Call, dtype: str, random: Random) -
     if operator.has_gradient and dtype in FLOATS and output.size and 0 < elements <= _MOST_DIFFERENTIATED:
         weights = rounded(random.uniform(0.5, 1.5, output.shape) * random.choice([-1, 1], output.shape), dtype)
         limit = max(limit * _GRADIENT_FACTOR, _SLOPE_ERROR)
-        gradients = [_gradient(reference, inputs, number, weights, dtype, limit) for number in chosen]
+
+        def gradients_at(arrays: Sequence[Tensor]) -> list[Expected]:
+            return [_gradient(reference, arrays, number, weights, dtype, limit) for number in chosen]
+
+        gradients = gradients_at(inputs)
+        if operator.may_jump and dtype in _COARSE:
+            gradients = _with_slack(gradients, [[one.values for one in gradients_at(near)] for near in nudged[:2]])
         yield Case(f"gradient of {label}", call, inputs, gradients, weights=weights, differentiated=chosen)
 
 
-def _results(reference: Function, inputs: Sequence[Tensor], dtype: str, limit: float, random: Random) -> list[Expected]:
+def _results(
+    reference: Function, inputs: Sequence[Tensor], dtype: str, limit: float, nudged: Sequence[Sequence[Tensor]]
+) -> list[Expected]:
     """An element may also be off by as much as it moves when the inputs are nudged, as where terms cancel."""
     results = reference(inputs)
-    step = limit / 2
-    nudged = [reference([_nudged(array, step, random) for array in inputs]) for _ in range(_NUDGES if limit else 0)]
+    nearby = [reference(arrays) for arrays in nudged]
     expected = []
     for number, values in enumerate(results):
         name = f"result {number + 1}" if len(results) > 1 else ""
@@ -100,10 +120,40 @@ def _results(reference: Function, inputs: Sequence[Tensor], dtype: str, limit: f
         elif not limit:
             expected.append(Expected(name, dtype, rounded(values, dtype)))
         else:
-            moved = numpy.max([abs(others[number] - values) for others in nudged], axis=0)
-            size = numpy.maximum(_at_least_typical(abs(values)), moved / limit)
+            moved = _furthest(values, [others[number] for others in nearby])
+            size = numpy.maximum(_at_least_typical(_finite(abs(values))), moved / limit)
             expected.append(Expected(name, dtype, values, limit, size))
     return expected
+
+
+def _nudged_both_ways(inputs: Sequence[Tensor], step: float, random: Random) -> list[list[Tensor]]:
+    """In opposite pairs, one of which crosses any step that is near."""
+    sets = []
+    for _ in range(_NUDGES):
+        one_way = [_nudged(array, step, random) for array in inputs]
+        other_way = [2 * old - new if old.dtype == "float64" else old for old, new in zip(inputs, one_way, strict=True)]
+        sets += [one_way, other_way]
+    return sets
+
+
+def _with_slack(expected: Sequence[Expected], nearby: Sequence[Sequence[Tensor]]) -> list[Expected]:
+    """An element may also be as far off as it is in any of the `nearby` results."""
+    widened = []
+    for number, one in enumerate(expected):
+        moved = _furthest(one.values, [others[number] for others in nearby])
+        widened.append(replace(one, slack=one.slack + moved))
+    return widened
+
+
+def _furthest(values: Tensor, others: Sequence[Tensor]) -> Tensor:
+    """For each element, its greatest distance from the same one in `others`."""
+    distances = [_finite(abs(other * 1.0 - values)) for other in others]
+    return numpy.asarray(numpy.max([numpy.zeros(values.shape), *distances], axis=0))
+
+
+def _finite(sizes: Tensor) -> Tensor:
+    """An infinite result, or a nudge out of the function's domain, excuses nothing."""
+    return numpy.where(numpy.isfinite(sizes), sizes, 0.0)
 
 
 def _nudged(array: Tensor, step: float, random: Random) -> Tensor:

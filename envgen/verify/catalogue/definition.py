@@ -90,6 +90,8 @@ class Operator:
     is_product: bool = False
     """It runs on a device's matrix unit."""
     has_gradient: bool = True
+    may_jump: bool = False
+    """It may round a value and then cut or branch on it, so that a result or a slope lands on either side of a step."""
     large_integers: bool = False
     """Its integers are too large to survive a detour through floating point."""
 

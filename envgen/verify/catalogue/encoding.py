@@ -22,13 +22,13 @@ def encoded(case: Case, dtype: str) -> dict[str, Any]:
     return {
         "args": args,
         "kwargs": kwargs,
-        "inputs": [_tensor(values, dtype, case.layout) for values in case.inputs],
+        "inputs": [encoded_tensor(values, dtype, case.layout) for values in case.inputs],
         "differentiated": case.differentiated,
-        "weights": None if case.weights is None else _tensor(case.weights, dtype, case.layout),
+        "weights": None if case.weights is None else encoded_tensor(case.weights, dtype, case.layout),
     }
 
 
-def _tensor(values: Tensor, dtype: str, layout: str) -> dict[str, Any]:
+def encoded_tensor(values: Tensor, dtype: str, layout: str = "contiguous") -> dict[str, Any]:
     """What is stored; and unless that is the tensor itself, the view of it that is."""
     dtype = dtype if values.dtype == "float64" else values.dtype.name
     stored, view = values, {}

@@ -10,7 +10,7 @@ import numpy
 
 from envgen.probes.tolerance import describe_worst
 from envgen.verify.catalogue.cases import Case, Expected
-from envgen.verify.catalogue.numbers import from_bytes
+from envgen.verify.catalogue.numbers import from_bytes, rounded
 from envgen.verify.report import Outcome
 
 _MOST_PROBLEMS = 3  # in a row's reason; its metrics have them all
@@ -27,7 +27,11 @@ def judge(cases: Sequence[Case], outcomes: Sequence[dict[str, Any]], least_limit
     measured = [_measure(case, outcome, least_limit) for case, outcome in zip(cases, outcomes, strict=True)]
     errors = [case["max_abs_error"] for case in measured if "max_abs_error" in case]
     metrics = {"max_abs_error": max(errors, default=None), "cases": measured}
-    problems = [f"{case['case']}: {case['problem']}" for case in measured if "problem" in case]
+    first_to_have: dict[str, str] = {}  # an error is often the same for every case
+    for case in measured:
+        if "problem" in case:
+            first_to_have.setdefault(case["problem"], case["case"])
+    problems = [f"{label}: {problem}" for problem, label in first_to_have.items()]
     absent = [case for case in measured if "not_implemented" in case]
     if problems:
         more = [f"and {len(problems) - _MOST_PROBLEMS} more"] if len(problems) > _MOST_PROBLEMS else []
@@ -62,9 +66,9 @@ def _compare(result: dict[str, Any], expected: Expected, least_limit: float) -> 
     want = expected.values
     if tuple(result["shape"]) != want.shape:
         return f"the shape is {tuple(result['shape'])}, not {want.shape}", {}
-    if result["dtype"] != expected.dtype:
+    if result["dtype"] not in (expected.dtype, *expected.other_dtypes):
         return f"the type is {result['dtype']}, not {expected.dtype}", {}
-    got = from_bytes(base64.b64decode(result["data"]), expected.dtype).reshape(want.shape)
+    got = from_bytes(base64.b64decode(result["data"]), result["dtype"]).reshape(want.shape)
     with numpy.errstate(invalid="ignore", over="ignore"):
         distance = abs(got.astype("float64") - want.astype("float64"))
     finite = numpy.isfinite(distance)
@@ -72,7 +76,10 @@ def _compare(result: dict[str, Any], expected: Expected, least_limit: float) -> 
     if expected.limit:
         limit = max(expected.limit, least_limit)
         allowed = limit * expected.size + expected.slack + numpy.finfo("float32").tiny
-        good, rule = distance <= allowed, f"{limit:.2g} of their size"
+        # The nearest value of the type is right even if that is infinite, or zero.
+        with numpy.errstate(over="ignore"):
+            good = (distance <= allowed) | (got == rounded(want, expected.dtype))
+        rule = f"{limit:.2g} of their size"
         errors["limit_used"] = round(float(numpy.max(distance / allowed, where=finite, initial=0)), 3)
     else:
         good, rule = got == want, "exact"

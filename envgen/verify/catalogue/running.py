@@ -22,7 +22,7 @@ def catalogue_rows(check: Check, devices: Mapping[str, str | None], folder: str,
     rows = []
     if op != OPINFO:
         chosen = [operator for name, operator in operators_of(framework).items() if op in (ALL, name)]
-        cells = [] if all(devices.values()) else cells_of(chosen)
+        cells = [] if all(devices.values()) else cells_of(chosen, framework)
         for device, why in devices.items():
             run = Run(check, table, device, f"{folder}-{device}", target)
             rows += [_skipped(check.title, device, why)] if why else reference_rows(run, cells)

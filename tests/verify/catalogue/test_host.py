@@ -11,6 +11,7 @@ import pytest
 from envgen import load_profile, verify_python
 from envgen.data.frameworks import frameworks
 from envgen.errors import InputError
+from envgen.probes.catalogue import outcome_of
 from envgen.verify.catalogue.cases import cases_of
 from envgen.verify.catalogue.judging import judge
 from envgen.verify.catalogue.numbers import rounded, to_bytes
@@ -148,6 +149,6 @@ def test_an_op_that_cannot_be_run_is_refused(tmp_path, text, ops, said):
 )
 def test_a_missing_kernel_is_told_from_a_faulty_install(monkeypatch, message, meaning):
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace())
-    tasks = runpy.run_module("envgen.probes.torch_catalogue")
-    working = SimpleNamespace(tensor=lambda array: array, array=lambda tensor: tensor)
-    assert list(tasks["outcome_of"](RuntimeError(message), working)) == [meaning]
+    lacks = runpy.run_module("envgen.probes.torch_probe")["Probe"].lacks
+    working = SimpleNamespace(lacks=lacks, round_trip=lambda array: array)
+    assert list(outcome_of(RuntimeError(message), working)) == [meaning]

@@ -9,6 +9,7 @@ from envgen.verify.catalogue.definition import Operator
 
 
 def operators_of(framework: Framework) -> dict[str, Operator]:
-    """By name, in the order of the families."""
+    """Those that it has, by name, in the order of the families."""
     modules = [importlib.import_module(f"{__name__}.{family}") for family in framework.catalogue]
-    return {operator.name: operator for module in modules for operator in module.OPERATORS}
+    listed = {name for family in framework.catalogue.values() for name in family}
+    return {operator.name: operator for module in modules for operator in module.OPERATORS if operator.name in listed}
