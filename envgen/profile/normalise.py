@@ -10,6 +10,7 @@ from envgen.errors import InputError, did_you_mean
 from envgen.profile.channels import DEFAULT_CHANNEL, channel_in, clean_channel, is_directory
 from envgen.profile.data import check_models, clean_model, with_clean_url
 from envgen.profile.document import Text
+from envgen.profile.functions import FUNCTION_KEYS, function_in
 from envgen.profile.keys import PATH_KEYS
 from envgen.profile.listed_files import add_listed_files
 from envgen.profile.merge import Tree
@@ -55,7 +56,7 @@ def normalise(keys: Tree, directory: Path) -> Tree:
         keys["models"] = [clean_model(model) for model in keys["models"]]
         check_models(keys["models"])
     if "checks" in keys:
-        keys["checks"] = [_with_lower_case_names(check) for check in keys["checks"]]
+        keys["checks"] = [_with_clean_names(check, directory) for check in keys["checks"]]
     for key, names in PATH_KEYS.items():
         records = keys.get(key)
         if isinstance(records, dict):
@@ -124,8 +125,15 @@ def _lower_case(text: Text) -> Text:
     return text.saying(text.strip().lower())
 
 
-def _with_lower_case_names(check: Tree) -> Tree:
-    return {key: _lower_case(value) if key in ("op", "framework", "needs") else value for key, value in check.items()}
+def _with_clean_names(check: Tree, directory: Path) -> Tree:
+    """A function of the user's keeps its case, and gets an absolute path."""
+    cleaned = dict(check)
+    for key, value in check.items():
+        if key in FUNCTION_KEYS and (function := function_in(value)):
+            cleaned[key] = value.saying(str(function._replace(path=_absolute(value.saying(function.path), directory))))
+        elif key in ("op", "framework", "needs"):
+            cleaned[key] = _lower_case(value)
+    return cleaned
 
 
 def _with_clean_packages(keys: Tree, directory: Path) -> Tree:

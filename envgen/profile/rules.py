@@ -49,7 +49,11 @@ _BEFORE_PYTHON_VERSION = re.compile(r"^(python\s*|py|v)?(=(?=\d[\d.*]*$))?", re.
 _SPACE_IN_BOUNDS = re.compile(r"(?<=[<>=,|])\s+|\s+(?=[,|])")
 _DATE = re.compile(r"(\d{4})[-/.]?(\d\d?)[-/.]?(\d\d?)(?:[T ]00:00(?::00)?Z?)?")  # perhaps with midnight
 _LONGEST_ESCAPE = len(r"\u0000")
-_ONLY_WITH = {"framework": ("op",), "data": ("op",), "files": ("script",), "stdout": ("command", "script")}
+_ONLY_WITH = {
+    **dict.fromkeys(("framework", "data", "reference", "inputs"), ("op",)),
+    "files": ("script", "op"),
+    "stdout": ("command", "script"),
+}
 
 
 def check_rules(tree: Tree, platform: str) -> Tree:
@@ -245,7 +249,9 @@ def _check_entry_of_checks(check: Tree, tree: Tree) -> None:
     if "import" in check:
         _require(check["import"], r"[^\W\d]\w*(\.\w+)*", "a module", "give one module to a check")
     if "op" in check:
-        _check_operator(check)
+        from envgen.profile.operators import check_operator
+
+        check_operator(check)
     if check.get("needs") in ("", "cpu"):
         del check["needs"]
     if "needs" in check:
@@ -259,16 +265,3 @@ def _check_entry_of_checks(check: Tree, tree: Tree) -> None:
     except (re.error, RecursionError, OverflowError) as error:
         fix = "put \\ before a character that should stand for itself"
         raise InputError(f"stdout is not a regular expression: {error}", where=check["stdout"].where, fix=fix) from None
-
-
-def _check_operator(check: Tree) -> None:
-    from envgen.data.frameworks import frameworks
-
-    op = check["op"]
-    name = check.get("framework")
-    if name not in frameworks():
-        fix = did_you_mean(name or "", frameworks()) or f"set `framework` to one of: {', '.join(frameworks())}"
-        cause = f"unknown framework {name!r}" if name else f"op {op} has no framework"
-        raise InputError(cause, where=(name or op).where, fix=fix)
-    if not frameworks()[name].has(op):
-        raise InputError(f"there is no op {op!r} for {name}", where=op.where, fix=frameworks()[name].advice(op))

@@ -77,7 +77,7 @@ def require_registry_trust(profile: Profile, store: Store) -> None:
 def permissions_needed(profile: Profile, *, on_host: bool = False) -> list[str]:
     """Nothing if it can do without --trust, and otherwise everything that --trust would allow."""
     needed = _uses_of_this_machine(profile)
-    if (needed or on_host) and any(check.command or check.script for check in profile.checks):
+    if (needed or on_host) and any(check.command or check.script or check.reference for check in profile.checks):
         needed.append("run its own commands outside a container, under `verify --python`")
     if needed and profile.registry:
         needed.append(_use_of_registry(profile))

@@ -19,6 +19,7 @@ from envgen.image.manifest import blob_of
 from envgen.local.files import LocalFiles, say_left_out
 from envgen.profile.check_packages import keys_for_fetching
 from envgen.profile.export import dump_yaml, settings_of
+from envgen.profile.functions import FUNCTION_KEYS, function_in
 from envgen.profile.keys import PATH_KEYS, Profile
 from envgen.profile.load import load_profile
 from envgen.registry.referrers import CHECKS_TYPE, Attachment
@@ -89,6 +90,9 @@ def _paths(record: Record) -> Iterator[tuple[str, str]]:
     for key in filter(record.get, PATH_KEYS["checks"]):
         for path in record[key] if isinstance(record[key], list) else [record[key]]:
             yield key, str(path)
+    for key in FUNCTION_KEYS:
+        if function := function_in(str(record.get(key))):
+            yield key, function.path
 
 
 def _place(number: int, key: str, name: str) -> str:
@@ -98,12 +102,15 @@ def _place(number: int, key: str, name: str) -> str:
 def _placed(record: Record, number: int, root: Path) -> Record | None:
     """A check with its files under `root`. None if one of them is not there."""
     placed = dict(record)
-    for key in filter(record.get, PATH_KEYS["checks"]):
+    for key in dict(_paths(record)):
         paths = [root / _place(number, key, name) for found, name in _paths(record) if found == key]
         if not all(os.path.exists(path) and _is_within(path, root) for path in paths):
             return None
         relative = [path.relative_to(root.parent).as_posix().replace("${{", "$${{") for path in paths]
-        placed[key] = relative if isinstance(record[key], list) else relative[0]
+        if key in FUNCTION_KEYS and (function := function_in(str(record[key]))):
+            placed[key] = str(function._replace(path=relative[0]))
+        else:
+            placed[key] = relative if isinstance(record[key], list) else relative[0]
     return placed
 
 

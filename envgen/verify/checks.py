@@ -77,11 +77,8 @@ def _probe(checks: dict[int, Check], profile: Profile, target: Target) -> Rows:
     rows: Rows = {}
     runnable = {}
     for number, check in checks.items():
-        if check.op and frameworks()[check.framework or ""].is_in_catalogue(check.op):
-            from envgen.verify.catalogue.running import catalogue_rows
-
-            devices = {device: _why_absent(device, check, target) for device in _devices(check, profile)}
-            for row, result in enumerate(catalogue_rows(check, devices, f"catalogue-{number}", target)):
+        if check.reference or (check.op and frameworks()[check.framework or ""].is_in_catalogue(check.op)):
+            for row, result in enumerate(_table_rows(check, f"catalogue-{number}", profile, target)):
                 rows[number, row] = result
             continue
         for row, job in enumerate(_jobs(check, profile)):
@@ -91,6 +88,18 @@ def _probe(checks: dict[int, Check], profile: Profile, target: Target) -> Rows:
                 runnable[number, row] = job
     results = run_jobs(list(runnable.values()), f"probe-{min(checks)}", target) if runnable else []
     return rows | dict(zip(runnable, results, strict=True))
+
+
+def _table_rows(check: Check, folder: str, profile: Profile, target: Target) -> list[CheckResult]:
+    """Those of an operator that is checked type by type."""
+    devices = {device: _why_absent(device, check, target) for device in _devices(check, profile)}
+    if check.reference:
+        from envgen.verify.own.running import own_rows
+
+        return own_rows(check, devices, folder, target, profile.where("checks", check.op or ""))
+    from envgen.verify.catalogue.running import catalogue_rows
+
+    return catalogue_rows(check, devices, folder, target)
 
 
 def _only_job(check: Check) -> Job:
@@ -119,8 +128,10 @@ def _trial_jobs(check: Check, profile: Profile, table: str | None) -> list[Job]:
 
 
 def _devices(check: Check, profile: Profile) -> list[str]:
-    """Where an op is to run."""
+    """Where an op is to run. One of the profile's own that needs a device may have no code for any other."""
     usable = frameworks()[check.framework or ""].devices
+    if check.reference and check.needs and check.needs in usable:
+        return [check.needs]
     named = dict.fromkeys([*profile.devices, check.needs])
     return ["cpu", *(name for name in named if name and name in usable)]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from envgen.files.archives import TarEntry, bytes_entry, directory
 from envgen.profile.keys import Check
+from envgen.text.credentials import redact
 from envgen.verify.missing import with_missing
 from envgen.verify.report import CheckResult, in_table
 from envgen.verify.target import NOT_FOUND, PYTHON, Process, Target, new_mark
@@ -44,7 +45,7 @@ class Answer:
     result: dict[str, Any]
     """Its JSON object: `seconds`, and either `error` and `libraries`, or `facts` and an op's `outputs` and `notes`."""
     output: str = ""
-    """The end of stderr, after an error."""
+    """After an error: the `traceback` that came with it, or else the end of stderr."""
 
 
 def run_jobs(jobs: Sequence[Job], folder: str, target: Target) -> list[CheckResult]:
@@ -88,7 +89,8 @@ def _next_answer(process: Process, mark: str, timeout: float) -> Answer:
     elif "error" in result:
         process.finish(_TIME_TO_EXIT)
     result.setdefault("seconds", time.monotonic() - start)
-    return Answer(result, process.stderr_tail if "error" in result else "")
+    output = process.stderr_tail if "error" in result else ""
+    return Answer(result, redact(result.get("traceback", "")) or output)
 
 
 def _files(jobs: Sequence[Job], folder: str) -> Iterator[TarEntry]:

@@ -17,6 +17,7 @@ from envgen.data.paths import PACKAGE
 from envgen.files.hashing import file_hash, value_hash
 from envgen.host.devices import Access, DeviceChoice
 from envgen.local.files import FilesChanged, LocalFiles, local_files
+from envgen.profile.functions import function_in, with_path
 from envgen.profile.keys import Check, Profile
 from envgen.store import Store
 from envgen.store.records import CHECKED, image_record_key
@@ -31,6 +32,7 @@ _CHECKING_CODE = (
     "verify/**/*.py",
     "probes/*.py",
     "data/*.yaml",
+    "profile/operands.py",
     "text/shell.py",
     "engine/access.py",
     "engine/containers.py",
@@ -117,7 +119,11 @@ def known_to_fail(image: str, store: Store) -> bool:
 
 def check_files(profile: Profile) -> list[str]:
     """The files on this machine that the profile's checks read."""
-    return [path for check in profile.checks for path in (check.script, check.data, *check.files) if path]
+    paths = []
+    for check in profile.checks:
+        functions = filter(None, map(function_in, (check.op, check.reference)))
+        paths += [check.script, check.data, *check.files, *(function.path for function in functions)]
+    return [path for path in paths if path]
 
 
 def with_copied_files(profile: Profile, files: LocalFiles) -> Profile:
@@ -129,7 +135,8 @@ def with_copied_files(profile: Profile, files: LocalFiles) -> Profile:
 
 def _moved(check: Check, move: Callable[[str], str]) -> Check:
     script, data = (path and move(path) for path in (check.script, check.data))
-    return replace(check, script=script, data=data, files=tuple(map(move, check.files)))
+    op, reference = (text and with_path(text, move) for text in (check.op, check.reference))
+    return replace(check, op=op, reference=reference, script=script, data=data, files=tuple(map(move, check.files)))
 
 
 def _conditions(profile: Profile, files: LocalFiles, access: Access, engine: Engine) -> str | None:

@@ -1,0 +1,31 @@
+"""What a check can say of its operator, for the failures that come of its not saying so."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from envgen.probes.limits import LIMITS
+from envgen.profile.keys import Check
+from envgen.verify.report import CheckResult
+
+
+def with_advice(row: CheckResult, check: Check) -> CheckResult:
+    """A failed cell, with the key that would leave out what has failed."""
+    cases = row.metrics.get("cases", ())
+    failed = [case for case in cases if "problem" in case]
+    if not failed:
+        return row
+    if all(case["case"].startswith("gradient of") for case in failed):
+        advice = "if its gradient is meant to differ, give the check `inputs: {gradient: false}`"
+    elif row.metrics["dtype"] == "float64" and _is_as_exact_as_float32(failed):
+        advice = "if it is meant to compute in float32, leave float64 out: `inputs: {types: [float16, float32]}`"
+    elif row.output and not check.inputs:
+        advice = "if it takes only some shapes or types, say which under `inputs`"
+    else:
+        return row
+    return replace(row, reason=f"{row.reason}; {advice}")
+
+
+def _is_as_exact_as_float32(cases: list[dict[str, float]]) -> bool:
+    ratio = LIMITS["float32"] / LIMITS["float64"]
+    return all(1 < case.get("limit_used", 0) < ratio for case in cases)

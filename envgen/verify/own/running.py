@@ -1,0 +1,152 @@
+"""The rows of an `op` check whose operator is the profile's own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from envgen.data.frameworks import frameworks
+from envgen.files.archives import bytes_entry, directory
+from envgen.profile.functions import function_in
+from envgen.profile.keys import Check, Operand
+from envgen.profile.operands import types_to_try
+from envgen.tasks.stopping import checkpoint
+from envgen.text.credentials import redact
+from envgen.text.wording import counted
+from envgen.verify.catalogue.cases import LAYOUTS, Case, laid_out
+from envgen.verify.catalogue.references import Cell, reference_rows
+from envgen.verify.catalogue.rows import Run
+from envgen.verify.own.advice import with_advice
+from envgen.verify.own.calls import calls_for
+from envgen.verify.own.code import Code
+from envgen.verify.own.expected import BadReference, Question, RefusedShapes
+from envgen.verify.probing import Answer
+from envgen.verify.report import CheckResult
+from envgen.verify.target import Target
+
+Task = dict[str, Any]
+
+
+class _Unusable(Exception):
+    """The operator cannot be tried at all."""
+
+    def __init__(self, why: str, output: str = "") -> None:
+        super().__init__(why)
+        self.answer = Answer({"error": why, "seconds": 0.0}, output)
+
+
+def own_rows(
+    check: Check, devices: Mapping[str, str | None], folder: str, target: Target, where: str
+) -> list[CheckResult]:
+    """`devices` says for each why the check cannot run there, if it cannot. `where` is the check's line."""
+    table = check.name or check.framework or ""
+    present = [device for device, why in devices.items() if not why]
+    skipped = [
+        CheckResult(name=check.title, status="skipped", device=one, reason=why) for one, why in devices.items() if why
+    ]
+    if not present:
+        return skipped
+    task = _send_code(check, f"{folder}-code", target, where)
+    on_cpu = Run(check, table, "cpu", folder, target)
+    try:
+        cells = _cells(on_cpu, task, _operands(on_cpu, task))
+    except _Unusable as error:
+        return [replace(on_cpu.not_started(check.title, error.answer), device=present[0]), *skipped]
+    rows = []
+    for device in present:
+        run = Run(check, table, device, f"{folder}-{device}", target)
+        rows += [with_advice(row, check) for row in reference_rows(run, cells, {**task, "task": "own:run_cases"})]
+    if all(row.outcome == "not implemented" for row in rows):
+        said = next((row for row in rows if row.metrics["dtype"] == "float32"), rows[0]).reason
+        why = f"it ran in no type, so nothing was compared: {said}"
+        rows.append(CheckResult(name=check.title, status="failed", device=present[0], reason=why))
+    return rows + skipped
+
+
+def _send_code(check: Check, folder: str, target: Target, where: str) -> Task:
+    """What each of the probe's tasks is told of the two functions."""
+    operator, reference = function_in(check.op), function_in(check.reference)
+    assert operator and reference  # the profile's rules have seen to that
+    code = Code(where)
+    for path in check.files:
+        code.add(Path(path))
+    task = {"op": code.add_function(operator), "reference": code.add_function(reference, may_be_apart=True)}
+    target.put(code.entries(folder))
+    return {"code": f"../{folder}", **task}
+
+
+def _operands(run: Run, task: Task) -> Sequence[Operand]:
+    """One for each input. Without an entry for each, the parameters that have defaults are left alone."""
+    (answer,) = run.answers([{**task, "task": "own:describe"}])
+    if "error" in answer.result:
+        raise _Unusable(answer.result["error"], answer.output)
+    stated = run.check.inputs or (Operand(),)
+    bounds = {task[key]["title"]: answer.result[key] for key in ("op", "reference")}
+    needed = [fewest for fewest, _ in bounds.values() if fewest is not None]
+    count = len(stated) if len(stated) > 1 else max([1, *needed])
+    for title, (fewest, most) in bounds.items():
+        if not (fewest or 0) <= count <= (count if most is None else most):
+            takes = fewest if count < (fewest or 0) else most
+            other = f"`inputs` has {count} entries" if len(stated) > 1 else f"the check has {count} to give it"
+            fix = "give both functions the same inputs, and any other parameter a default"
+            raise _Unusable(f"{title} takes {counted(takes, 'input')}, and {other}; {fix}")
+    return stated if len(stated) > 1 else stated * count
+
+
+def _cells(run: Run, task: Task, operands: Sequence[Operand]) -> list[Cell]:
+    """The reference runs once for all devices, in a process in which the operator never does."""
+    framework = frameworks()[run.check.framework or ""]
+    name = task["op"]["name"]
+    questions = {
+        dtype: [Question(name, call, dtype, framework.has_gradients) for call in calls_for(operands, dtype)]
+        for dtype in types_to_try([operand.types for operand in operands])
+    }
+    answers = _ask_reference(run, task, questions)
+    cells = []
+    for dtype, asked in questions.items():
+        try:
+            by_call, refused = _cases(asked, answers[dtype], may_refuse=not operands[0].shape)
+        except BadReference as error:
+            raise _Unusable(f"the reference {task['reference']['title']} {error}", redact(error.traceback)) from None
+        first, *others = by_call
+        cases = [*first, *laid_out(first, LAYOUTS if framework.has_strides else ())]
+        note = f"the reference does not take {', '.join(refused)}" if refused else ""
+        cases += [case for of_call in others for case in of_call]
+        cells.append(Cell(task["op"]["title"], dtype, cases, is_product=True, note=note))  # since it may have one
+    return cells
+
+
+def _ask_reference(run: Run, task: Task, questions: Mapping[str, Sequence[Question]]) -> dict[str, Any]:
+    """The probe's answers, by type."""
+    run.target.put([(directory(f"{run.folder}/out"), None)])
+    for dtype, asked in questions.items():
+        checkpoint()
+        text = json.dumps([question.sets_of_inputs() for question in asked])
+        run.target.put([bytes_entry(f"{run.folder}/in-{dtype}", text.encode())])
+    tasks = [{**task, "task": "own:run_reference", "file": f"in-{one}", "out": f"out/{one}"} for one in questions]
+    for answer in run.answers(tasks):
+        if "error" in answer.result:
+            raise _Unusable(f"the reference {task['reference']['title']}: {answer.result['error']}", answer.output)
+    return {dtype: json.loads(text) for dtype, text in run.target.get(f"{run.folder}/out").items()}
+
+
+def _cases(
+    questions: Sequence[Question], answers: Sequence[Any], *, may_refuse: bool
+) -> tuple[list[list[Case]], list[str]]:
+    """The cases of each call, and the shapes that the reference has refused. It may not refuse the profile's own."""
+    by_call, refusals = [], {}
+    for question, answer in zip(questions, answers, strict=True):
+        try:
+            by_call.append(question.cases(answer))
+        except RefusedShapes as error:
+            if not may_refuse:
+                raise
+            refusals[str(list(question.call.args[0].shape))] = error
+    if not by_call:
+        first = next(iter(refusals.values()))
+        raise BadReference(f"{first}; if it needs other shapes, give the check `inputs`", first.traceback)
+    return by_call, list(refusals)
