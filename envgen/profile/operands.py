@@ -16,6 +16,7 @@ MOST_ELEMENTS = 1_000_000
 _MOST_INPUTS = 32
 _MOST_AXES = 8
 _LARGEST_VALUE = 1e9  # int32 holds it
+_LARGEST_FLOAT16 = 65504
 _OTHER_NAMES = {"half": "float16", "fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
 
 
@@ -35,9 +36,15 @@ def check_operands(operands: list[Tree], where: str) -> None:
     if len({bool(operand.get("shape")) for operand in operands}) > 1:
         fix = "give each a `shape`, such as [rows, columns] or [3, 5]"
         raise InputError("only some of `inputs` have a shape", where=where, fix=fix)
-    if not types_to_try([tuple(operand.get("types", ())) for operand in operands]):
+    types = types_to_try([tuple(operand.get("types", ())) for operand in operands])
+    if not types:
         fix = "give them the same `types`, or give one of them a single integer type or bool"
         raise InputError("the entries of `inputs` have no type in common", where=where, fix=fix)
+    floats = [operand for operand in operands if not own_type(tuple(operand.get("types", ())))]
+    for end in (end for operand in floats for end in operand.get("range", ())):
+        if "float16" in types and abs(float(end)) > _LARGEST_FLOAT16:
+            fix = "leave that type out, as `types: [bfloat16, float32, float64]` does"
+            raise InputError(f"float16 cannot hold {end}", where=end.where, fix=fix)
 
 
 def own_type(types: tuple[str, ...]) -> str | None:

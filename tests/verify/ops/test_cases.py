@@ -16,7 +16,9 @@ from envgen.verify.ops.digits import synthetic
 @pytest.mark.parametrize("name", frameworks())
 def test_each_part_has_every_op_and_can_be_made_to_need_a_device(name):
     plain, marked = (load_profile(f"parts/{name}-checks", overrides={"checks_need": need}) for need in ("", "npu"))
-    assert [(check.op, check.needs) for check in plain.checks] == [(op, None) for op in frameworks()[name].ops]
+    # A part's checks are in the hash of every image that extends it, so it cannot gain an op that came later.
+    ops = [op for op in frameworks()[name].ops if (name, op) != ("jax", "conv2d")]
+    assert [(check.op, check.needs) for check in plain.checks] == [(op, None) for op in ops]
     assert {check.needs for check in marked.checks} == {"npu"}
 
 

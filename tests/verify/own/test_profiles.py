@@ -49,6 +49,7 @@ def write(directory, check=BOTH, source=OURS, more=""):
         (f"{BOTH}, data: ours.py", "list it under `files`"),
         (f"{BOTH}, inputs: {{range: [3, 1]}}", "is not a range"),
         (f"{BOTH}, inputs: {{range: [0, inf]}}", "is not a range"),
+        (f"{BOTH}, inputs: {{range: [0, 1e6]}}", "float16 cannot hold 1e6"),
         (f"{BOTH}, inputs: {{range: 3}}", "is not a range"),
         (f"{BOTH}, inputs: {{shape: 3x5}}", "is not the size of an axis"),
         (f"{BOTH}, inputs: {{shape: [0]}}", "is not the size of an axis"),
