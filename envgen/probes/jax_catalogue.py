@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import jax.scipy.special
 from jax import lax
 
+from .jax_probe import in_64_bits
+
 MYPY = False
 if MYPY:
     from typing import Any, Callable, Sequence  # noqa: F401
@@ -92,14 +94,14 @@ def _pooled(x, start, combine, size, stride, padding):
     return lax.reduce_window(x, start, combine, (1, 1, size, size), (1, 1, stride, stride), widths)
 
 
-def _in_64_bits(function):
+def _with_int64(function):
     # type: (Callable[..., Any]) -> Callable[..., Any]
     """The catalogue wants indices and sums of integers as int64, which JAX gives only when it is told to."""
 
     def widened(x, *args):
         # type: (Any, *Any) -> Any
-        jax.config.update("jax_enable_x64", True)  # the probe puts it back after the case
-        return function(x, *args)
+        with in_64_bits():
+            return function(x, *args)
 
     return widened
 
@@ -118,17 +120,17 @@ def _top(x, count, dim):
 ADAPTED = {
     "add": lambda a, b, alpha=1: jnp.add(a, b if alpha == 1 else alpha * b),
     "gelu": lambda x: jax.nn.gelu(x, approximate=False),
-    "sum": _in_64_bits(_widening_integers(jnp.sum)),
-    "prod": _in_64_bits(_widening_integers(jnp.prod)),
-    "cumsum": _in_64_bits(_widening_integers(jnp.cumsum)),
+    "sum": _with_int64(_widening_integers(jnp.sum)),
+    "prod": _with_int64(_widening_integers(jnp.prod)),
+    "cumsum": _with_int64(_widening_integers(jnp.cumsum)),
     "var": partial(jnp.var, ddof=1),
     "std": partial(jnp.std, ddof=1),
-    "max": _in_64_bits(lambda x, dim: (jnp.max(x, dim), jnp.argmax(x, dim))),
-    "min": _in_64_bits(lambda x, dim: (jnp.min(x, dim), jnp.argmin(x, dim))),
-    "argmax": _in_64_bits(jnp.argmax),
-    "argmin": _in_64_bits(jnp.argmin),
-    "sort": _in_64_bits(lambda x, dim: (jnp.sort(x, dim), jnp.argsort(x, dim).astype("int64"))),
-    "topk": _in_64_bits(_top),
+    "max": _with_int64(lambda x, dim: (jnp.max(x, dim), jnp.argmax(x, dim))),
+    "min": _with_int64(lambda x, dim: (jnp.min(x, dim), jnp.argmin(x, dim))),
+    "argmax": _with_int64(jnp.argmax),
+    "argmin": _with_int64(jnp.argmin),
+    "sort": _with_int64(lambda x, dim: (jnp.sort(x, dim), jnp.argsort(x, dim).astype("int64"))),
+    "topk": _with_int64(_top),
     "to_float32": lambda x: x.astype("float32"),
     "gather": lambda x, dim, index: jnp.take_along_axis(x, index, dim),
     "index_select": lambda x, dim, index: jnp.take(x, index, dim),

@@ -32,7 +32,7 @@ class Probe:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         # By default, a recent card multiplies float32 as TF32.
         os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
-        if "jax_default_matmul_precision" in jax.config.values:
+        if "jax_default_matmul_precision" in getattr(jax.config, "values", ()):
             jax.config.update("jax_default_matmul_precision", "float32")
         self._platform = "gpu" if device == "cuda" else "cpu"
         # This raises an error if jaxlib cannot use the card, where JAX by itself would fall back to the CPU.
@@ -110,8 +110,20 @@ class Probe:
 def _keeping_types(arrays):
     # type: (Sequence[Array]) -> Iterator[None]
     """JAX halves 64-bit types unless told not to. That changes how it promotes the others, so they go without."""
+    if not any(array.dtype in WIDE_TYPES for array in arrays):
+        yield
+    else:
+        with in_64_bits():
+            yield
+
+
+@contextmanager
+def in_64_bits():
+    # type: () -> Iterator[None]
+    if not hasattr(jax.config, "jax_enable_x64"):
+        raise NotImplementedError("JAX {} cannot change to 64 bits as it runs".format(jax.__version__))
     before = jax.config.jax_enable_x64
-    jax.config.update("jax_enable_x64", before or any(array.dtype in WIDE_TYPES for array in arrays))
+    jax.config.update("jax_enable_x64", True)
     try:
         yield
     finally:

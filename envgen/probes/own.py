@@ -120,9 +120,10 @@ def _outcome_of(error, case, probe, root):
 def _without(operator, reference, inputs):
     # type: (Any, Any, Sequence[Any]) -> Any
     """What the reference gives. One that asks the operator would agree with it, whatever that computes."""
-    code = getattr(inspect.unwrap(operator) if hasattr(inspect, "unwrap") else operator, "__code__", None)
-    if code is None or (getattr(operator, "__closure__", None) and code is operator.__code__):
-        return reference(*inputs)  # other functions that were made as it was have the same code
+    function = inspect.unwrap(operator) if hasattr(inspect, "unwrap") else operator
+    code = getattr(function, "__code__", None)
+    if code is None or function.__closure__:  # a closure shares its code with others from the same factory
+        return reference(*inputs)
     calls = []
     sys.setprofile(lambda frame, event, _: calls.append(event) if frame.f_code is code else None)
     try:
