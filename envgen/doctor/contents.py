@@ -66,7 +66,7 @@ class Contents(Struct, frozen=True):
         for item in self.known:
             if item.needs_device(device):
                 return item
-        ops = [check for check in self.profile.checks if check.op]
+        ops = [check for check in self.profile.checks if check.op and not check.reference]
         if ops and all(check.needs == device for check in ops):
             name = ops[0].framework or ""
             return self.items.get(name, Item(name, None, "pip"))

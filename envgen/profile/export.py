@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from envgen.files.reading import UNDECODED, escape_undecoded
 from envgen.profile.channels import relocated_channel
+from envgen.profile.functions import FUNCTION_KEYS, with_path
 from envgen.profile.keys import FORMAT, PATH_KEYS, Profile, Settings
 from envgen.profile.requirement import requirement
 from envgen.profile.trees import anywhere
@@ -33,6 +34,8 @@ def settings_of(profile: Profile, relocate: Callable[[str], str] = str) -> dict[
             for name in filter(record.get, names):
                 if name != "from" or not is_url(record[name]):
                     record[name] = _each_text(record[name], relocate)
+    for check in keys.get("checks", []):
+        check.update({name: with_path(check[name], relocate) for name in FUNCTION_KEYS if name in check})
     for table, key in ((keys, "pip"), (keys.get("toolchain", {}), "pip"), (keys, "check_packages")):
         if key in table:
             table[key] = [requirement(spec).relocated(relocate) for spec in table[key]]

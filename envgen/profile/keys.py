@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from envgen.data.distributions import Distribution, default_distribution
 from envgen.data.platforms import Platform, platforms
+from envgen.profile.functions import function_in
 from envgen.profile.requirement import Requirement, requirements
 from envgen.profile.running import ProfileMount, profile_mount
 from envgen.text.urls import is_url
@@ -63,6 +64,15 @@ class Link(Record, frozen=True, kw_only=True):
     to: Annotated[str, "Where the link goes. With a final /, the directory to put the links in."]
 
 
+class Operand(Record, frozen=True, kw_only=True):
+    """An entry of a check's `inputs`: one tensor that an `op` of your own takes."""
+
+    shape: Annotated[Texts, "Its sizes. A name stands for several in turn, the same wherever it is used."] = ()
+    range: Annotated[Texts, "The lowest value and the highest. The default is [-4, 4]."] = ()
+    types: Annotated[Texts, "The types to try, in place of the floats. A single integer type or bool is kept."] = ()
+    gradient: Annotated[bool, "False if its gradient is not meant to be the reference's slope."] = True
+
+
 class Check(Record, frozen=True, kw_only=True):
     """An entry of `checks`: one thing that must hold in the finished image."""
 
@@ -72,11 +82,12 @@ class Check(Record, frozen=True, kw_only=True):
         str | None, "An operator whose results must match numpy's: a built-in one, `all`, or FILE.py:FUNCTION."
     ] = None
     reference: Annotated[str | None, "For an `op` of your own: FILE.py:FUNCTION, the same operator in numpy."] = None
+    inputs: Annotated[tuple[Operand, ...], "For an `op` of your own: an entry for each input, or one for all."] = ()
     framework: Annotated[str | None, "The framework that runs `op`."] = None
     data: Annotated[str | None, "A data file for an `op` that takes one, relative to the profile."] = None
     command: Annotated[str | Texts | None, "A shell line, or a program and its arguments, that must exit 0."] = None
     script: Annotated[str | None, "A script, relative to the profile, that must exit 0."] = None
-    files: Annotated[Texts, "Files and directories to put beside `script`."] = ()
+    files: Annotated[Texts, "Files and directories to put beside `script`, or beside an `op` of your own."] = ()
     stdout: Annotated[str | None, "A regular expression that the output of `command` or `script` must hold."] = None
     needs: Annotated[str | None, "A device (cuda or npu). The check is skipped where there is none."] = None
     timeout: Annotated[float, "Seconds before the check fails."] = 300.0
@@ -89,7 +100,8 @@ class Check(Record, frozen=True, kw_only=True):
         if self.module:
             return f"import {self.module}"
         if self.op:
-            return f"{self.framework} {self.op}"
+            own = function_in(self.op)
+            return f"{self.framework} {own.title if own else self.op}"
         if self.script:
             return self.script.replace("\\", "/").rpartition("/")[2]
         line = self.command if isinstance(self.command, str) else " ".join(self.command or ())
