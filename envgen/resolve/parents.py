@@ -54,6 +54,16 @@ def parent_moves(profile: Profile, entry: Entry) -> ParentMoves:
     return ParentMoves(as_of, ordered, f"it is behind {paths} ({first_few([*listed, *ordered], _MOST_NAMED)})")
 
 
+def upgrades_not_taken(profile: Profile, entry: Entry) -> list[Move]:
+    """To each package that is newer in a parent's lock, whatever is recorded, unless the profile rules it out."""
+    moves = {
+        subject_of(move.new): move
+        for parent in reversed(parent_locks(profile))
+        for move in _moves_of(parent, None, profile, entry, entry.as_of)
+    }
+    return list(moves.values())
+
+
 def _has_new_date(profile: Profile, entry: Entry, parent: ParentLock, record: frozenset[str] | None) -> bool:
     """A date from --as-of that the entry shared with the parent moves with the parent's."""
     is_from_key = profile.as_of is not None or (entry.as_of is not None and "as_of" not in entry.parts)
