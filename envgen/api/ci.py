@@ -21,6 +21,7 @@ from envgen.lock.file import own_entry, restricted_inputs
 from envgen.profile import load_profile
 from envgen.profile.keys import Profile
 from envgen.profile.patterns import expand_profiles
+from envgen.profile.trust import ADD_TRUST
 from envgen.registry.address import checked_tags, require_registry
 from envgen.render.workflow.jobs import Job
 from envgen.render.workflow.options import USE_A_SECRET, WorkflowOptions, check_options, literal
@@ -199,6 +200,9 @@ def _registry(profile: Profile, options: WorkflowOptions) -> str | None:
         return str(require_registry(options.registry))
     if not profile.registry:
         return None
+    if profile.may_be_anyones and not options.trust:  # not remembered, since the workflow repeats its own command
+        cause = f"asks the workflow to log in to {profile.registry} with the repository's secrets"
+        raise InputError(cause, where=profile.where("registry"), fix=f"{ADD_TRUST}; or choose one with --registry")
     try:
         return str(require_registry(profile.registry))
     except InputError as error:

@@ -10,14 +10,13 @@ from msgspec import Struct
 from envgen.api.ci_jobs import from_top, overrides_of, profile_of
 from envgen.api.lock import check_lock, lock_profile
 from envgen.api.several import each_profile
-from envgen.data.paths import PROFILES
 from envgen.errors import EnvgenError
 from envgen.files.writing import write_atomic
 from envgen.local.history import repository_top
 from envgen.lock.changes import changes
 from envgen.lock.differences import EntryChanges, entry_changes
 from envgen.lock.entry import Entry
-from envgen.lock.file import current_entry, lock_path, own_entries, own_entry, read_lock
+from envgen.lock.file import current_entry, lock_path, own_entries, own_entry, parent_locks
 from envgen.profile import load_profile
 from envgen.profile.keys import Profile
 from envgen.render.workflow.jobs import Job
@@ -80,19 +79,12 @@ def _upgrade(profile: Profile) -> None:
 
 
 def _locked_parents(profile: Profile, overrides: Mapping[str, str], top: Path) -> Iterator[Profile]:
-    """Its parents in the repository, once for each entry of theirs that it may follow."""
-    for path in map(Path, profile.parents):
-        lock = path.with_suffix(".lock")
-        if not lock.exists() or not path.resolve().is_relative_to(top) or path.is_relative_to(PROFILES):
-            continue
-        entries = [
-            entry
-            for entry in read_lock(lock).entries
-            if entry.platform == profile.platform and entry.set.items() <= profile.set_values.items()
-        ]
-        for entry in [entry for entry in entries if entry.route == profile.route] or entries:
+    """Its parents in the repository, each for the entry that it follows."""
+    for parent in parent_locks(profile):
+        if not parent.is_builtin and parent.profile.resolve().is_relative_to(top):
+            entry = parent.entry
             sets = {name: value for name, value in overrides.items() if name.removeprefix("sources.") in entry.set}
-            yield load_profile(path, route=entry.route, overrides=sets | {"platform": profile.platform})
+            yield load_profile(parent.profile, route=entry.route, overrides=sets | {"platform": profile.platform})
 
 
 def _title(profile: Profile, top: Path) -> str:

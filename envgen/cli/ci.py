@@ -95,6 +95,9 @@ def ci(
         str | None,
         _step("--jobs", metavar="YAML", help="For --since and --upgrade: a workflow's table of jobs, for PROFILE."),
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Let a profile that was found in a directory name the registry.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Print or write a GitHub workflow that builds, verifies, scans and pushes the profiles that a change touches."""
@@ -133,6 +136,7 @@ def ci(
         runner=runner,
         timeout=timeout,
         free_disk=free_disk,
+        trust=trust,
         require=[name.lower() for name in require or ()],
     )
     if on_jobs:

@@ -9,7 +9,7 @@ import typer
 from envgen.cli.completion import complete_locked
 from envgen.cli.options import Base, JsonFlag, Offline, Platform, ProfileNames, Route, Sets, Trust, open_profile
 from envgen.cli.several import run_for_each
-from envgen.errors import InputError, did_you_mean
+from envgen.errors import InputError
 from envgen.terminal.output import print_json, printable
 from envgen.text.wording import counted
 
@@ -56,6 +56,7 @@ def lock(
     Of several profiles, parents come first, and --upgrade-package patches those that have the package.
     """
     from envgen.api.lock import check_lock, check_upgrade, relock
+    from envgen.lock.lookup import refuse_unknown
     from envgen.profile.patterns import expand_profiles
 
     packages = upgrade_package or []
@@ -89,7 +90,7 @@ def lock(
 
     code = run_for_each(names, lock_one, as_json)
     if not code:
-        _refuse_unknown(packages, entries)
+        refuse_unknown(packages, entries)
     raise typer.Exit(code)
 
 
@@ -125,14 +126,3 @@ def _print_result(profile: Profile, entry: Entry | None, previewed: list[Change]
     else:
         line = f"{lock_path(profile)} {problem}; run `{command_for('lock', profile)}`"
     print(printable(line), flush=True)
-
-
-def _refuse_unknown(packages: list[str], entries: list[Entry]) -> None:
-    """A misspelt name must not look like a family that needed no patch."""
-    from envgen.lock.lookup import is_locked, locked_names
-
-    for package in packages:
-        if not any(is_locked(package, entry) for entry in entries):
-            fix = did_you_mean(package, {name for entry in entries for name in locked_names(entry)})
-            cause = f"none of the {len(entries)} locks has a package {package}"
-            raise InputError(cause, where="--upgrade-package", fix=fix or "check the name and the pattern")

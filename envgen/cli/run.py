@@ -93,6 +93,7 @@ def run(
     """
     from envgen.api.run import run_command
     from envgen.host.devices import DeviceChoice
+    from envgen.profile.keys import Profile
 
     profile, words = profile_and_command(profile, command or [])
     _refuse_options_among(words)
@@ -113,7 +114,8 @@ def run(
         shm_size=shm_size,
         devices=DeviceChoice(device_id, no_devices),
     )
-    if code == _NOT_FOUND and words and (hint := _what_was_meant(words, getattr(loaded, "tasks", {}))):
+    tasks = loaded.tasks if isinstance(loaded, Profile) else {}
+    if code == _NOT_FOUND and words and (hint := _what_was_meant(words, tasks)):
         print(f"  fix: {hint}", file=sys.stderr)
     raise typer.Exit(code)
 

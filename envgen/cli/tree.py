@@ -17,6 +17,7 @@ from envgen.terminal.output import print_json, print_table, printable
 from envgen.text.wording import counted
 
 if TYPE_CHECKING:
+    from envgen.profile.keys import Profile
     from envgen.resolve.graph import PackageTree
 
 _FOUNDATIONS = {"python": "Python and its libraries", "base": "the Debian system"}
@@ -52,11 +53,13 @@ def tree(
     names = expand_profiles(profiles)
     is_several = len(names) > 1
     trees: list[PackageTree] = []
+    read: list[Profile] = []
 
     def show(name: str) -> int:
         loaded = open_profile(name, route, sets, base, platform, trust)
         found = package_tree(loaded, why=why, offline=offline, missing_ok=is_several)
         trees.append(found)
+        read.append(loaded)
         if as_json:
             print_json(found)
         elif not is_several:
@@ -69,12 +72,15 @@ def tree(
 
     code = run_for_each(names, show, as_json)
     if why is not None and is_several and not as_json:
-        _print_holders(why, trees, len(names))
+        _print_holders(why, trees, read, len(names))
     raise typer.Exit(code)
 
 
-def _print_holders(package: str, trees: list[PackageTree], asked: int) -> None:
-    """`trees` are those of the `asked` profiles that could be read."""
+def _print_holders(package: str, trees: list[PackageTree], read: list[Profile], asked: int) -> None:
+    """`trees` are of the profiles that could be `read`, out of `asked`."""
+    from envgen.lock.file import own_entries
+    from envgen.lock.lookup import name_like
+
     nodes = [(found.profile, found.packages[key]) for found in trees for key in found.found]
     if nodes:
         rows = [(profile, node.name, node.version, node.kind) for profile, node in nodes]
@@ -82,6 +88,8 @@ def _print_holders(package: str, trees: list[PackageTree], asked: int) -> None:
     line = f"{package} is in {sum(bool(found.found) for found in trees)} of {counted(asked, 'image')}"
     if unread := asked - len(trees):
         line += f"; {unread} could not be read"
+    if not nodes and (hint := name_like(package, [entry for profile in read for entry in own_entries(profile)])):
+        line += f"; {hint}"
     print(printable(line))
 
 

@@ -58,13 +58,18 @@ def stated_source(name: str, version: str, field: str | None) -> SourcePackage:
 def derived_source(name: str, version: str, file: str) -> SourcePackage:
     """That of a package of Debian 12, whose path in the archive is `file`."""
     usual = without_rebuild(version)
-    in_pool = _POOL.fullmatch(file)
-    if not in_pool:
+    source = source_in_path(file)
+    if not source:
         return SourcePackage(name, usual, is_assumed=True)
-    source = in_pool["source"]
     rows = [row for row in _exceptions().get(source, ()) if row.is_about(name)]
     known = next(filter(None, (row.applied_to(usual) for row in rows)), None)
     return SourcePackage(source, known or usual, is_assumed=bool(rows) and not known)
+
+
+def source_in_path(file: str) -> str | None:
+    """The name of the source, where the file lies in an archive's pool."""
+    in_pool = _POOL.fullmatch(file)
+    return in_pool["source"] if in_pool else None
 
 
 def without_rebuild(version: str) -> str:

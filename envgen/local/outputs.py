@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from envgen.errors import InputError
-from envgen.lock.file import lock_path
+from envgen.lock.file import lock_path, written_lock
 from envgen.profile.export import host_paths, local_urls
 from envgen.profile.keys import Profile
 
@@ -64,6 +64,7 @@ def inputs_of(profile: Profile) -> list[str]:
     """Every file and directory that the profile is read from, or that it reads."""
     profiles = [profile.path, *profile.parents]
     locks = [str(lock_path(profile)), *(str(Path(path).with_suffix(".lock")) for path in profiles)]
+    locks += [str(written_lock(Path(parent))) for parent in profile.parents]
     ignored = [str(Path(path).with_name(".dockerignore")) for path in profiles]
     return [*profiles, *locks, *ignored, *profile.included, *host_paths(profile, find_links=True), *local_urls(profile)]
 

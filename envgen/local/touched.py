@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from envgen.data.paths import PROFILES
 from envgen.image.identity import image_files
 from envgen.local.outputs import inputs_of
 from envgen.local.selection import Selection
@@ -36,7 +35,7 @@ class _Inputs:
             if _real(origin) not in others:
                 self._origins.setdefault(_real(origin), []).append(origin)
         self._selected: dict[Path, set[Path]] = {}
-        named = [*inputs_of(profile), *_locks_of_built_in_parents(profile), *_mounted_for_checks(profile)]
+        named = [*inputs_of(profile), *_mounted_for_checks(profile)]
         self._paths = {spelling for path in named for spelling in _spellings(path)}
 
     def include(self, path: Path) -> bool:
@@ -60,11 +59,6 @@ class _Inputs:
 def _read_for_other_ends(profile: Profile) -> set[Path]:
     only_others = replace(profile, copy=(), pip=())
     return set(map(_real, [*host_paths(only_others, find_links=True), *_mounted_for_checks(profile)]))
-
-
-def _locks_of_built_in_parents(profile: Profile) -> list[str]:
-    """Those in the working directory, which take the place of the ones that ship with them."""
-    return [f"{parent.stem}.lock" for parent in map(Path, profile.parents) if parent.parent == PROFILES]
 
 
 def _mounted_for_checks(profile: Profile) -> list[str]:

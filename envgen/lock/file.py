@@ -104,7 +104,7 @@ def related_entries(profile: Profile) -> Iterator[Entry]:
     """Entries whose choices a new one should keep where it can: the profile's own, and then its parents'."""
     yield from _nearest_first(profile, own_entries(profile))
     for parent in map(Path, profile.parents):
-        paths = dict.fromkeys([_written_lock(parent), parent.with_suffix(".lock")])
+        paths = dict.fromkeys([written_lock(parent), parent.with_suffix(".lock")])
         for path in filter(Path.exists, paths):
             yield from _nearest_first(profile, read_lock(path).entries)
 
@@ -114,6 +114,7 @@ class ParentLock(NamedTuple):
 
     name: str
     """What the child's record calls it."""
+    profile: Path
     path: Path
     entry: Entry
     is_builtin: bool
@@ -125,14 +126,14 @@ def parent_locks(profile: Profile) -> list[ParentLock]:
     for parent in map(Path, profile.parents):
         seen[parent.stem] += 1
         name = parent.stem if seen[parent.stem] == 1 else f"{parent.stem} {seen[parent.stem]}"
-        path = _written_lock(parent)
+        path = written_lock(parent)
         if path.exists() and path != lock_path(profile):
             nearest = _nearest_first(profile, read_lock(path).entries)[:1]
-            found += [ParentLock(name, path, entry, parent.parent == PROFILES) for entry in nearest]
+            found += [ParentLock(name, parent, path, entry, parent.parent == PROFILES) for entry in nearest]
     return found
 
 
-def _written_lock(parent: Path) -> Path:
+def written_lock(parent: Path) -> Path:
     """`lock_path`, for a parent's file."""
     beside = parent.with_suffix(".lock")
     return Path(beside.name).absolute() if parent.parent == PROFILES else beside

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
+from envgen.debian.source_package import source_in_path
 from envgen.errors import InputError, did_you_mean
 from envgen.lock.entry import Entry, ModelPin, Package, TreePin
 from envgen.lock.file import lock_path
@@ -20,9 +23,13 @@ class NotLockedError(InputError):
 
 
 def packages_named(name: str, entry: Entry) -> list[Package]:
-    """Of any kind and stage. A conda package also answers to what pip calls it."""
+    """Of any kind and stage. A conda package also answers to what pip calls it, and Debian's to its source's name."""
     typed = name.strip().lower()
-    return [one for one in entry.packages if one.name == typed or _as_pip_name(typed) in one.distributions]
+    return [
+        one
+        for one in entry.packages
+        if typed in (one.name, _source_of(one)) or _as_pip_name(typed) in one.distributions
+    ]
 
 
 def trees_named(name: str, entry: Entry) -> list[TreePin]:
@@ -49,6 +56,23 @@ def locked_names(entry: Entry) -> list[str]:
     """Of all its packages, trees and models."""
     names = [package.name for package in entry.packages] + [tree.name for tree in entry.trees]
     return names + [model.repo for model in entry.models]
+
+
+def name_like(name: str, entries: Iterable[Entry]) -> str | None:
+    """A fix that offers the nearest name in any of these entries, if one is near."""
+    return did_you_mean(name, {known for entry in entries for known in locked_names(entry)} - {name})
+
+
+def refuse_unknown(names: Iterable[str], entries: Sequence[Entry]) -> None:
+    """For --upgrade-package over several locks: a misspelt name must not look like a family that needed no patch."""
+    for name in names:
+        if not any(is_locked(name, entry) for entry in entries):
+            fix = name_like(name, entries) or "check the name and the pattern"
+            raise InputError(f"none of the {len(entries)} locks has a package {name}", where="-P", fix=fix)
+
+
+def _source_of(package: Package) -> str | None:
+    return source_in_path(package.file) if package.kind == "apt" else None
 
 
 def _as_pip_name(name: str) -> str | None:

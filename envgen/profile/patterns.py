@@ -32,14 +32,16 @@ def expand_profiles(names: str | Iterable[str]) -> list[str]:
 
 
 def _matching(pattern: str) -> list[str]:
-    builtins = fnmatch.filter(builtin_names(), pattern.lower())
+    builtins = [] if "**" in pattern else fnmatch.filter(builtin_names(), pattern.lower())
     paths = glob.glob(os.path.expanduser(pattern), recursive=True)
     files = [path for path in paths if path.lower().endswith(SUFFIXES) and os.path.isfile(path)]
     projects = [path for path in paths if os.path.isfile(os.path.join(path, PROJECT_PROFILE))]
     if not builtins and not files and not projects:
         raise InputError(f"no profile matches {pattern!r}", fix="see `envgen list`, or give the paths of YAML files")
-    # A project whose own file matches is there already, and a file named like a built-in match would take its tag.
-    paths = files + [path for path in projects if os.path.join(path, PROJECT_PROFILE) not in files]
+    # A project that matches is taken as one, and so needs --trust, even if its file matches too.
+    of_projects = {os.path.join(path, PROJECT_PROFILE) for path in projects}
+    paths = projects + [path for path in files if path not in of_projects]
+    # A file named like a built-in match would be built to the same tag.
     paths = [path for path in paths if os.path.splitext(path)[0] not in builtins]
     return sorted(builtins, key=natural_key) + sorted(paths, key=natural_key)
 

@@ -24,11 +24,13 @@ from envgen.local.sources import pin_local_source
 from envgen.lock.entry import Entry, SourcePin
 from envgen.lock.request import source_pins
 from envgen.profile.keys import Profile, Source
+from envgen.profile.naming import command_for
 from envgen.registry.address import Registry
 from envgen.registry.carried import MALFORMED
 from envgen.registry.connection import Connection
 from envgen.registry.named import NamedPuller
 from envgen.registry.publication import Publication, open_key, read_publication, refused
+from envgen.resolve.parents import parent_moves
 from envgen.resolve.update import save_entry
 from envgen.store import Store
 from envgen.store.records import Attempt
@@ -125,6 +127,8 @@ class Matcher:
             progress.note(f"adopting the lock of {match.reference}")
         if theirs != self._entry:
             save_entry(profile, store, theirs, follows_parents=False)
+            if behind := parent_moves(profile, theirs).reason:
+                progress.warn(f"{match.reference} is out of date: {behind}; `{command_for('build', profile)}` follows")
         if match.published and not match.published.verified:
             progress.warn(f"{match.reference} was published as unverified")
 

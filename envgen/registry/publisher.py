@@ -67,7 +67,7 @@ class Publisher:
             referrers = Referrers(self.repository, subject.digest)
             checks = check_files.to_attach(referrers, signing=signing) if check_files else None
             attachments = [*attachments, *([checks] if checks else [])]
-            self.new += [attachment.name.partition(".")[0] for attachment in referrers.attach(subject, attachments)]
+            self.new += [attachment.title for attachment in referrers.attach(subject, attachments)]
         except RefusedError as error:
             names = ", ".join(attachment.name for attachment in attachments)
             progress.warn(f"{error.cause}\n  what is attached to the image ({names}) is missing or out of date")

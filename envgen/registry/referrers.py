@@ -40,6 +40,11 @@ class Attachment(NamedTuple):
     gist: str
     """A hash of what matters in it. It is not attached if the latest of its type has the same."""
 
+    @property
+    def title(self) -> str:
+        """What `push` calls it."""
+        return {SBOM_TYPE: "sbom", VERDICT_TYPE: "verdict", CHECKS_TYPE: "checks"}[self.artifact_type]
+
 
 class BrokenReferrerError(RegistryError):
     """The list of an image's referrers names one that has gone, or that is not the image's."""

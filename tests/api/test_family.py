@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from envgen import InputError, MachineError, check_lock, expand_profiles, load_profile, lock_profile
 from envgen.image.identity import image_key
 from envgen.lock.file import own_entry
+from envgen.lock.lookup import packages_named
 from tests.api.editing import HEAD
 from tests.channels import ChannelProject
 from tests.support import envgen
@@ -86,6 +87,22 @@ def test_a_child_that_cannot_follow_says_so_once_and_keeps_its_image(family):
     assert check_lock("capped.yaml").reason.endswith("(pip other 1 -> 2)")
     lock_profile("capped.yaml")
     assert versions("capped.yaml") == {"lib": "1", "old-only": "1", "other": "2"}
+
+
+def test_a_child_catches_up_once_what_held_it_back_is_gone(family):
+    child("capped", "pip: [old_only]\n")
+    lock_profile(".", upgrade_packages="lib")
+    lock_profile("capped.yaml")
+    family.publish("lib", "1.5")
+    family.heard.clear()
+    assert versions(child("capped", "pip: [old_only, own]\n"))["lib"] == "1" and "cannot take" not in family.said
+    assert versions(child("capped", "pip: [own]\n"))["lib"] == "2"
+
+
+def test_a_debian_source_stands_for_its_packages(family):
+    entry = own_entry(load_profile("."))
+    assert {one.name for one in packages_named("glibc", entry)} == {"libc6", "libc-bin"}
+    assert {"openssl", "libssl3"} <= {one.name for one in packages_named("openssl", entry) if one.kind == "apt"}
 
 
 def test_a_child_that_cannot_follow_goes_as_far_as_fits(family):
@@ -226,6 +243,7 @@ def test_one_command_patches_those_that_have_the_package(family):
     assert re.search(
         r"(?m)^envgen +lib +1 +pip\nplain +lib +1 +pip\nlib is in 2 of 4 images; 1 could not be read", said
     )
+    assert "did you mean lib" in envgen("tree", "--why", "lbi", "envgen.yaml", "plain.yaml").stdout
     lines = envgen("lock", "-P", "lib", "*.yaml", "--json").stdout.splitlines()
     changes = {one["profile"]: [change["name"] for change in one["changes"]] for one in map(json.loads, lines)}
     assert list(changes) == ["envgen", "a-new-one", "lacking", "plain"]
@@ -248,6 +266,7 @@ def test_patterns_take_projects_and_put_parents_first(tmp_path, monkeypatch):
         (tmp_path / "envs" / name / ("envgen.yaml" if text else "base.yaml")).write_text(text or "python: 3.9")
     assert expand_profiles("envs/*") == ["envs/b", "envs/a", "envs/c"]
     assert expand_profiles("**/*.yaml")[:3] == ["envs/z/base.yaml", "envs/b/envgen.yaml", "envs/a/envgen.yaml"]
+    assert expand_profiles("**") == ["envs/z/base.yaml", "envs/b", "envs/a", "envs/c"]
     with pytest.raises(InputError, match="no profile matches"):
         expand_profiles("envs/y*")
 

@@ -159,6 +159,20 @@ def test_a_job_has_its_profiles_registry_and_each_host_its_own_login(monkeypatch
     assert "secrets.REGISTRY_PASSWORD" not in str(parsed(workflow.text)["jobs"]["image"])
 
 
+def test_a_found_projects_registry_needs_trust_and_the_workflow_repeats_that():
+    Path("theirs").mkdir()
+    Path("theirs/envgen.yaml").write_text("registry: other.example/x")
+    with pytest.raises(InputError, match=r"log in to other\.example/x"):
+        made("theirs")
+    assert "--trust" in made("theirs", trust=True).text.splitlines()[1]
+
+
+def test_a_route_is_never_evaluated():
+    Path("odd.yaml").write_text("routes: {'a${{ secrets.X }}': {}}")
+    with pytest.raises(InputError, match="would evaluate"):
+        made("odd.yaml")
+
+
 def test_the_routes_of_a_profile_get_tags_of_their_own():
     assert [job.tag for job in made("gpu-dump", all_routes=True, tag="latest").jobs] == ["latest", "latest-source"]
     assert [job.tag for job in made("gpu-dump", route="source", tag="v2").jobs] == ["v2-source"]

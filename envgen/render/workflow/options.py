@@ -49,6 +49,8 @@ class WorkflowOptions(Struct, frozen=True, kw_only=True):
     """The minutes that an image's job may take."""
     require: Sequence[str] = ()
     free_disk: bool = False
+    trust: bool = False
+    """Whether a profile that was found in a directory may name the registry."""
 
     @property
     def shared_overrides(self) -> dict[str, str]:
@@ -106,6 +108,7 @@ def flags_of(options: WorkflowOptions) -> Iterator[tuple[str, str | None]]:
         "--no-scan": not options.scan,
         "--no-updates": not options.updates,
         "--free-disk": options.free_disk,
+        "--trust": options.trust,
     }
     yield from ((flag, None) for flag, is_given in switches.items() if is_given)
     repeated = {

@@ -81,7 +81,7 @@ def render_workflow(jobs: tuple[Job, ...], options: WorkflowOptions, origin: Ori
         schedules=schedules,
         updates=options.updates and bool(schedules),
         update_branch=_update_branch(origin.path),
-        rows=[table_row(job) for job in jobs],
+        rows=[literal(table_row(job), job.profile) for job in jobs],
         minutes=min(minutes) if len(minutes) == 1 else _expression("matrix.minutes"),
         caches=any(job.cache for job in jobs),
         pushes=any(job.push for job in jobs),
