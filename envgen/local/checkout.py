@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from envgen.errors import MachineError
-from envgen.local.git import ask_git
+from envgen.files.git import ask_git
 
 _LEFTOVER_NAMES = re.compile(r"\.(git|hg|svn|tox|nox|eggs|pixi|ipynb_checkpoints|\w+_cache)|.+\.(egg-info|pyc|swp)")
 _BUILD_INPUTS = re.compile(r"(?i)(pyproject|setup|manifest|readme|licen[cs]e|changelog|version|requirements)[\w.-]*")

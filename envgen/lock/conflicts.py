@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from envgen.errors import InputError
-from envgen.files.reading import first_marker
+from envgen.files.git import ask_git
+from envgen.files.reading import decode, first_marker
 from envgen.lock.choices import Move, choices_of, differences, label_of, subject_of, with_choices
-from envgen.lock.entry import Entry
+from envgen.lock.entry import Entry, Package
 from envgen.lock.format import parse_lock
 from envgen.lock.parent_record import records_in, with_records
 
@@ -30,9 +32,11 @@ class MergedEntry(NamedTuple):
     """Unless they agree, it is stale, and only for a resolver to start from."""
     contested: list[Move]
     """Where they chose differently. `entry` has the new choice of each."""
+    doubts: tuple[str, ...] = ()
+    """What they chose differently with nothing to say which is meant, in words for a warning."""
 
 
-def merged_entries(text: str, where: object) -> list[MergedEntry]:
+def merged_entries(text: str, where: Path) -> list[MergedEntry]:
     """The entries of both sides of `text`, which has conflict markers."""
     versions = _versions(text, where)
     try:
@@ -41,9 +45,8 @@ def merged_entries(text: str, where: object) -> list[MergedEntry]:
         cause = f"holds an unfinished merge, and one side of it {error.cause}"
         raise _unreadable(cause, text, where) from None
     ancestors: Iterable[Entry] = ()
-    if "ancestor" in versions:
-        with suppress(InputError):  # git's own merge of several ancestors may have conflicts too
-            ancestors = parse_lock(versions["ancestor"], where).entries
+    with suppress(InputError):  # there may be none, and git's own merge of several ancestors may have conflicts too
+        ancestors = parse_lock(versions.get("ancestor") or _ancestor_in_git(where), where).entries
     merged = [_merged(entry, _like(entry, theirs) or entry, _like(entry, ancestors)) for entry in ours]
     return merged + [MergedEntry(entry, []) for entry in theirs if not _like(entry, ours)]
 
@@ -66,6 +69,11 @@ def _versions(text: str, where: object) -> dict[str, str]:
     if section != "shared":
         raise _unreadable("holds conflict markers that do not pair up", text, where)
     return {version: "".join(kept) for version, kept in lines.items() if version != "ancestor" or shows_ancestor}
+
+
+def _ancestor_in_git(path: Path) -> str:
+    """While a merge or a rebase is unfinished, git's index has the file as it was before either side changed it."""
+    return decode(ask_git(path.parent, "cat-file", "blob", f":1:./{path.name}"))
 
 
 def _unreadable(cause: str, text: str, where: object) -> InputError:
@@ -97,7 +105,14 @@ def _merged(ours: Entry, theirs: Entry, ancestor: Entry | None) -> MergedEntry:
     )
     mine, yours = records_in(ours), records_in(theirs)
     records = {name: mine.get(name, frozenset()) | yours.get(name, frozenset()) for name in {*mine, *yours}}
-    return MergedEntry(with_records(entry, records), contested)
+    doubts = [
+        f"{move}, of which the second is kept"
+        for move in contested
+        if not isinstance(move.new, Package) and before.get(subject_of(move.new)) != label_of(move.old)
+    ]
+    if ours.as_of != theirs.as_of and not (ancestor and ancestor.as_of == theirs.as_of):
+        doubts.append(f"as_of {theirs.as_of or 'today'} -> {ours.as_of or 'today'}, of which the second is kept")
+    return MergedEntry(with_records(entry, records), contested, tuple(doubts))
 
 
 def _date_is_preferred(entry: Entry, other: Entry, ancestor: Entry | None) -> bool:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from envgen.data.paths import PROFILES
 from envgen.files.reading import first_marker, read_text, refuse_undecoded
-from envgen.lock.choices import Move
-from envgen.lock.conflicts import merged_entries
+from envgen.lock.conflicts import MergedEntry, merged_entries
 from envgen.lock.entry import Entry, Lock
 from envgen.lock.format import LARGEST_LOCK, parse_lock
 from envgen.lock.migration import without_credentials
@@ -69,11 +68,11 @@ def parent_records(profile: Profile, entry: Entry) -> Records:
     return next((records_in(stored) for stored in stored_entries(profile) if stored.slot == entry.slot), {})
 
 
-def contested_choices(profile: Profile, entry: Entry) -> list[Move]:
-    """Where the two sides of an unfinished merge differ, in one of the profile's entries."""
+def merge_of(profile: Profile, entry: Entry) -> MergedEntry:
+    """How the two sides of an unfinished merge differ in one of the profile's entries. With none, in nothing."""
     path = lock_path(profile)
     merges = merged_entries(_text_of(path), path) if unfinished_merge(profile) else []
-    return [move for merged in merges if merged.entry.slot == entry.slot for move in merged.contested]
+    return next((merged for merged in merges if merged.entry.slot == entry.slot), MergedEntry(entry, []))
 
 
 def own_entry(profile: Profile) -> Entry | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -10,8 +9,8 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.errors import MachineError
 from envgen.lock.choices import Move, resolver_of, subject_of, with_choices
-from envgen.lock.entry import Entry, Package
-from envgen.lock.file import contested_choices, lock_path, own_entries, related_entries
+from envgen.lock.entry import Entry
+from envgen.lock.file import lock_path, merge_of, own_entries, related_entries
 from envgen.profile.keys import Profile
 from envgen.resolve.entry import Resolver
 from envgen.resolve.moves import Mover
@@ -24,8 +23,9 @@ def following_entry(profile: Profile, resolver: Resolver, *, as_of: str | None =
     if not related or related[0] not in own_entries(profile):
         return resolver.resolve(related, as_of=as_of, need_base=need_base)
     old, *others = related
-    contested = contested_choices(profile, old)
-    _warn_of_unordered(contested, profile)
+    _, contested, doubts = merge_of(profile, old)
+    for doubt in doubts:
+        progress.warn(f"{lock_path(profile)}: the sides of the merge differ in {doubt}")
     ruled_out = [move for move in contested if is_ruled_out(move.new, profile, old)]
     own = with_choices(old, [move.old for move in ruled_out])
     date, from_parents, _ = parent_moves(profile, own)
@@ -64,10 +64,3 @@ def _redated(entry: Entry, as_of: str | None) -> Entry:
         return replace(entry, as_of=as_of, parts=parts)
     parts = {key: value for key, value in parts.items() if key not in ("conda", "pip")}
     return replace(entry, as_of=as_of, parts=parts, packages=tuple(entry.select("apt")))
-
-
-def _warn_of_unordered(contested: Sequence[Move], profile: Profile) -> None:
-    """Nothing shows which of two commits or hashes is the later."""
-    for move in contested:
-        if not isinstance(move.new, Package):
-            progress.warn(f"{lock_path(profile)}: the sides of the merge differ, and the second is kept: {move}")

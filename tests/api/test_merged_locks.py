@@ -66,6 +66,34 @@ def test_the_older_choice_stays_where_the_newer_does_not_fit(project, start):
     )
 
 
+@pytest.mark.parametrize(("in_git", "kept"), [(True, "1"), (False, "2")])
+def test_git_shows_which_side_took_a_package_back(project, start, in_git, kept):
+    def git(*words, check=True):
+        person = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run([program("git"), *person, *words], check=check, capture_output=True)
+
+    def commit(content):
+        LOCK.write_bytes(content)
+        git("add", LOCK)
+        git("commit", "--message", "lock")
+
+    project.publish("lib", "2")
+    ancestor = branch(project, start, "pip: [lib]\n", upgrade="lib")
+    ours, theirs = branch(project, ancestor, "pip: [lib, mid]\n"), branch(project, start, "pip: [alpha, lib]\n")
+    git("init", "--initial-branch", "ours")
+    commit(ancestor)
+    git("switch", "--create", "theirs")
+    commit(theirs)
+    git("switch", "ours")
+    commit(ours)
+    git("-c", "merge.conflictStyle=merge", "merge", "theirs", check=False)
+    if not in_git:
+        git("add", LOCK)
+    Path("envgen.yaml").write_text(f"{HEAD}pip: [alpha, lib, mid]\n")
+    lock_profile(".")
+    assert project.versions() == {"alpha": "1", "lib": kept, "mid": "1"}
+
+
 def test_a_package_that_the_merged_profile_drops_goes(project, start):
     ours, theirs = (branch(project, start, f"pip: [{name}, lib]\n") for name in ("alpha", "zeta"))
     merge(ours, start, theirs, "pip: [alpha, lib]\n")

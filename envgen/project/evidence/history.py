@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from envgen.local.git import ask_git
+from envgen.files.git import ask_git
 
 _MOST_COMMITS = 300
 _SECONDS = 20
