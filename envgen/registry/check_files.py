@@ -43,8 +43,10 @@ class CheckFiles(NamedTuple):
         """
         if referrers.holding(self.whole):
             return self.whole
-        if referrers.latest(CHECKS_TYPE) is None:
+        if (earlier := referrers.latest(CHECKS_TYPE)) is None:
             return self.allowed if signing or self.allowed != _no_files() else None
+        if not signing and not referrers.holding(self.allowed) and referrers.has_own_referrers(earlier):
+            progress.warn("the checks' files were signed and now are not, so `pull --key` refuses them; add --sign")
         if self.allowed != self.whole and not referrers.holding(self.allowed):
             progress.warn(
                 "the checks' files have changed since they were published, so a pull by name no longer runs those\n"

@@ -69,6 +69,14 @@ class Referrers:
         # Other tools' entries are written back as they came.
         self._raw = [entry for page in pages for entry in parsed(page, _RawIndex, repository).manifests or ()]
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._raw
+
+    def has_own_referrers(self, referrer: Descriptor) -> bool:
+        """Whether something is attached to one of these in turn, which only a signature is."""
+        return not Referrers(self._repository, referrer.digest).is_empty
+
     def latest(self, artifact_type: str) -> Descriptor | None:
         listed = (parsed(bytes(entry), Descriptor, self._repository) for entry in self._raw)
         of_type = [entry for entry in listed if entry.artifact_type == artifact_type]

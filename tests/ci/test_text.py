@@ -167,6 +167,13 @@ def test_a_found_projects_registry_needs_trust_and_the_workflow_repeats_that():
     assert "--trust" in made("theirs", trust=True).text.splitlines()[1]
 
 
+def test_envgen_is_installed_from_the_top_wherever_the_command_was_given(monkeypatch):
+    for directory in (".git", "below", "own-envgen"):
+        Path(directory).mkdir(exist_ok=True)
+    monkeypatch.chdir("below")
+    assert parsed(made("../plain.yaml", install="../own-envgen").text)["env"]["ENVGEN_INSTALL"] == "./own-envgen"
+
+
 def test_a_route_is_never_evaluated():
     Path("odd.yaml").write_text("routes: {'a${{ secrets.X }}': {}}")
     with pytest.raises(InputError, match="would evaluate"):

@@ -117,7 +117,7 @@ def test_sign_and_verify(engine, private_registry, keys, tmp_path, monkeypatch):
         assert pulled["verified"] and pulled["digest"] == built.digest
 
     # The image is signed, but its newest script is not.
-    envgen("push", path, *there, "--tag", "1.0")
+    assert "were signed and now are not" in envgen("push", path, *there, "--tag", "1.0").stderr
     remove_images(engine, path)
     assert "no valid signature" in envgen("pull", f"{repository}:1.0", "--key", ours, code=3).stderr
     assert not images_of(engine, path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import posixpath
 import re
 import shlex
 from collections.abc import Sequence
@@ -63,6 +64,13 @@ def _text_at(path: str | Path) -> str:
     return read_text(Path(path), limit=_LARGEST) if os.path.exists(path) else ""
 
 
+def _from_the_top(install: str | None, directory: str) -> str | None:
+    """The steps run at the top of the repository, and the command may have been given in `directory` below it."""
+    if install and directory != "." and not os.path.isabs(install) and os.path.exists(install):
+        return f"./{posixpath.normpath(posixpath.join(directory, Path(install).as_posix()))}"
+    return install
+
+
 def render_workflow(jobs: tuple[Job, ...], options: WorkflowOptions, origin: Origin) -> Workflow:
     phrases = _command(options, origin)
     command = literal(" ".join(phrases), "the command")
@@ -78,6 +86,7 @@ def render_workflow(jobs: tuple[Job, ...], options: WorkflowOptions, origin: Ori
         directory=literal(origin.directory, "the working directory") if origin.directory != "." else None,
         plain_runner=origin.runner,
         options=options,
+        install=_from_the_top(options.install, origin.directory),
         schedules=schedules,
         updates=options.updates and bool(schedules),
         update_branch=_update_branch(origin.path),
