@@ -22,6 +22,7 @@ from envgen.profile.naming import command_for
 from envgen.profile.requirement import pip_name
 from envgen.profile.rules import iso_date
 from envgen.resolve.current import LockState, checked_state
+from envgen.resolve.floors import warn_of_replaced_floors
 from envgen.store import Store
 from envgen.tasks.resource import Resource
 from envgen.tasks.supervisor import supervise
@@ -159,7 +160,11 @@ def _note_held_back(profile: Profile, entry: Entry, names: Iterable[str], store:
 
 def check_lock(profile: ProfileLike, *, as_of: str | None = None) -> LockState:
     """`envgen lock --check`: the result has a `reason` if `build --locked` would refuse the lock."""
-    return checked_state(as_profile(profile), Store(), _date(as_of))
+    loaded = as_profile(profile)
+    state = checked_state(loaded, Store(), _date(as_of))
+    if state.entry:
+        warn_of_replaced_floors(loaded, state.entry)
+    return state
 
 
 def with_fetcher(work: Callable[[Fetcher], T], profile: Profile, store: Store, *, offline: bool) -> T:

@@ -25,7 +25,7 @@ def version_order(text: str) -> tuple[Any, ...]:
     return (0, [part.zfill(12) if part.isdigit() else part for part in re.findall(r"\d+|[a-z]+", text.lower())])
 
 
-def _version_key(kind: Kind, version: str) -> Any:
+def version_key(kind: Kind, version: str) -> Any:
     """A sort key for the versions of one package."""
     if kind == "conda":
         import rattler
@@ -46,5 +46,5 @@ def build_number(package: Package) -> int:
 
 def is_newer(package: Package, other: Package) -> bool:
     """Whether it is a later version of the same package, or a later build of the same version."""
-    ours, theirs = ((_version_key(one.kind, one.version), build_number(one)) for one in (package, other))
+    ours, theirs = ((version_key(one.kind, one.version), build_number(one)) for one in (package, other))
     return ours > theirs

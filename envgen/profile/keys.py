@@ -298,6 +298,8 @@ class Profile(Settings, frozen=True, kw_only=True):
     """The files that it extends, nearest first."""
     overruled_indexes: Texts = ()
     """The `file:line` of each --index-url that another one contradicts. No new lock is made while there is one."""
+    replaced_floors: Texts = ()
+    """What a parent asked for with a lower bound and a child has replaced, such as "pip urllib3>=2.2"."""
     places: dict[str, str] = {}
     """`file:line` by key and text, such as "pip numpy"."""
     included: Texts = ()

@@ -15,6 +15,7 @@ Tree = dict[Any, Any]
 """A profile's keys before they become a Profile: dicts and lists of Text."""
 
 INHERITED_HASH = "inherited sha256"
+REPLACED_FLOORS = "replaced_floors"
 
 _NAME_OF_ITEM: dict[str, Callable[[str], str]] = {
     "apt": apt_name,
@@ -51,8 +52,10 @@ def merge(parent: Tree, child: Tree) -> Tree:
     """Packages replace those of the same name, steps and checks add up, and anything else in `child` wins."""
     child = dict(child)
     parent = _without(parent, set(map(pip_name, child.pop("without", []))))
-    for key in filter(parent.__contains__, child.keys() & _KEEPS_BOUNDS):
+    for key in sorted(child.keys() & parent.keys() & _KEEPS_BOUNDS):
         child[key] = _with_bounds_kept(key, parent[key], child[key])
+        if floors := _floors_replaced(key, parent[key], child[key]):
+            child[REPLACED_FLOORS] = [*child.get(REPLACED_FLOORS, []), *floors]
     merged: Tree = parent | carried_over(parent, child)
     for key, new in child.items():
         old = merged.pop(key, None)  # so that the key remembers the child's line
@@ -74,6 +77,8 @@ def _with_bounds_kept(key: str, old: list[Text], new: list[Text]) -> list[Text]:
     """The child's items, with the parent's in front of each bare name, or in its place if they say as much."""
     name_of = _NAME_OF_ITEM[key]
     bounded = {name_of(item) for item in new if _has_bounds(key, item)}
+    if key == "constraints":
+        bounded -= {name_of(item) for item in old if _is_floor_under(item, new)}
     inherited: dict[str, list[Text]] = {}
     for item in old:
         # A hashed requirement keeps its version in another way, under `pip_hashes`.
@@ -85,6 +90,21 @@ def _with_bounds_kept(key: str, old: list[Text], new: list[Text]) -> list[Text]:
         adds_nothing = _is_only_a_name(item) and any(";" not in other for other in kept)
         items += kept if adds_nothing else [*kept, item]
     return items
+
+
+def _is_floor_under(item: Text, constraints: list[Text]) -> bool:
+    """Whether it is a floor alone, and what `constraints` say of its package is a ceiling above that."""
+    floor = re.fullmatch(r">=([^,]+)", requirement(item).bounds)
+    ceilings = [requirement(other) for other in constraints if pip_name(other) == pip_name(item)]
+    return floor is not None and all(re.fullmatch(r"<[^,]+", one.bounds) and one.allows(floor[1]) for one in ceilings)
+
+
+def _floors_replaced(key: str, old: list[Text], new: list[Text]) -> list[Text]:
+    """The parent's items with a lower bound that the child's take the place of, each as KIND ITEM."""
+    names = set(map(_NAME_OF_ITEM[key], new))
+    kind = key if key in ("apt", "conda") else "pip"
+    replaced = [item for item in old if _NAME_OF_ITEM[key](item) in names and item not in new]
+    return [item.saying(f"{kind} {item}") for item in replaced if ">" in item.partition(";")[0]]
 
 
 def _has_bounds(key: str, spec: str) -> bool:
@@ -104,7 +124,7 @@ def _merge_key(key: str, old: Any, new: Any) -> Any:
         name_of = _NAME_OF_ITEM[key]
         replaced = set(map(name_of, new))
         return [item for item in old if name_of(item) not in replaced] + new
-    if key in ("run", "copy", "links"):
+    if key in ("run", "copy", "links", REPLACED_FLOORS):
         return old + new
     if key == "channels":
         return list(dict.fromkeys(new + old))

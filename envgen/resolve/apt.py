@@ -15,6 +15,7 @@ from envgen.debian.index import Deb, PackageIndex
 from envgen.debian.preferences import Pin
 from envgen.debian.relations import requested
 from envgen.debian.solve import Unsatisfiable, solve
+from envgen.debian.source_package import source_in_path
 from envgen.errors import InputError
 from envgen.fetch.debian_index import RepositoryIndex
 from envgen.fetch.failures import DownloadError
@@ -22,6 +23,7 @@ from envgen.fetch.fetcher import Fetcher
 from envgen.image.base import BaseImage
 from envgen.lock.entry import Entry, Package
 from envgen.profile.keys import Profile
+from envgen.profile.specs import apt_floor
 from envgen.resolve.apt_floors import UnmetFloorError, refuse_unmet_floors, warn_of_epochs
 from envgen.tasks.threads import gather, spawn
 from envgen.text.wording import first_few
@@ -94,7 +96,7 @@ def choose_packages(
     sha256_of: Callable[[Deb], str] = _stated_sha256,
 ) -> list[Package]:
     """What each stage adds. `base` is what the profile's base has, if it names one; `old` is an earlier lock's."""
-    locked = {package.name: package.version for package in old}
+    locked = _versions_to_keep(old, [*profile.apt, *toolchain])
     native = list(filter(index.is_native, base or ()))
     _refuse_foreign([*profile.apt, *toolchain], index.architecture, profile)
     _refuse_unknown([*profile.apt, *toolchain], index, native, profile)
@@ -115,6 +117,17 @@ def choose_packages(
     warn_of_epochs([*profile.apt, *toolchain], tools, profile)
     stages = (("base", native, system), ("image", system, image), ("toolchain", image, tools))
     return [_package(deb, stage, sha256_of) for stage, before, after in stages for deb in after if deb not in before]
+
+
+def _versions_to_keep(old: Sequence[Package], specs: Sequence[str]) -> dict[str, str]:
+    """A floor that raises a package frees the others of its source: the fix for openssl is in libssl3.
+
+    They keep their names, so that the solver keeps to the same alternatives.
+    """
+    floors = [requested(spec) for spec in specs if apt_floor(spec)]
+    raised = [one for one in old if any(floor.name == one.name and not floor.allows(one.version) for floor in floors)]
+    sources = {source_in_path(package.file) for package in raised} - {None}
+    return {one.name: "" if source_in_path(one.file) in sources else one.version for one in old}
 
 
 def _on_own_base(index: PackageIndex, profile: Profile, locked: Mapping[str, str]) -> tuple[list[Deb], list[Deb]]:

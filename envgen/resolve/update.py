@@ -20,6 +20,7 @@ from envgen.lock.parent_record import record_of, records_in, with_records
 from envgen.profile.keys import Profile
 from envgen.resolve.current import lock_state
 from envgen.resolve.entry import Resolver
+from envgen.resolve.floors import warn_of_replaced_floors
 from envgen.resolve.parents import parent_moves
 from envgen.store import Store
 
@@ -78,6 +79,7 @@ def save_entry(profile: Profile, store: Store, entry: Entry, *, follows_parents:
 
     With `follows_parents` it was resolved against their locks as they are, so where it differs is recorded as meant.
     """
+    warn_of_replaced_floors(profile, entry)
     path = lock_path(profile)
     with store.exclusive(f"lock-{value_hash(str(path))}", f"writing {path}"):
         entries, was_unmerged = stored_entries(profile), unfinished_merge(profile)

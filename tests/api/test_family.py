@@ -286,6 +286,7 @@ def test_patterns_take_projects_and_put_parents_first(tmp_path, monkeypatch):
         ("conda: [hdf5=1.10]", "conda: ['ours::hdf5']", ["hdf5=1.10", "ours::hdf5"]),
         ("apt: [g++=4:12*]", "apt: [g++]", ["g++=4:12*"]),
         ("apt: ['openssl>=3.0.14']", "apt: [openssl]", ["openssl>=3.0.14"]),
+        ("toolchain: {pip: [cython>=3]}", "toolchain: {pip: [cython<3]}", ["cython<3"]),
         ("toolchain: {pip: [cython<3]}", "toolchain: {pip: [Cython]}", ["cython<3"]),
     ],
 )
@@ -295,6 +296,20 @@ def test_a_bare_name_keeps_the_parents_bounds(tmp_path, parent, own, merged):
     (tmp_path / "child.yaml").write_text(f"extends: parent.yaml\n{own}")
     profile = load_profile(tmp_path / "child.yaml")
     assert [*profile.pip, *profile.conda, *profile.apt, *profile.toolchain.pip] == merged
+
+
+def test_a_parents_floor_survives_a_ceiling_and_its_loss_is_said(project):
+    for version in "123":
+        project.publish("lib", version)
+    project.start("pip: [lib==1]\n")
+    project.start("pip: [lib]\n")
+    child("capped", "constraints: [lib<3]\n")
+    child("pinned", "constraints: [lib==1]\n")
+    Path("envgen.yaml").write_text(f"{HEAD}pip: [lib]\nconstraints: [lib>=2]\n")
+    lock_profile("capped.yaml")
+    assert versions("capped.yaml") == {"lib": "2"} and "replaces" not in project.said
+    lock_profile("pinned.yaml")
+    assert "envgen.yaml:4: pinned replaces lib>=2 with bounds of its own, and so has 1" in project.said
 
 
 def test_the_bounds_hold_beside_a_childs_extra(project):

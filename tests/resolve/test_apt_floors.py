@@ -82,6 +82,14 @@ def test_a_locked_version_stays_until_the_floor_passes_it(profile_with):
     assert apt_damage(higher, replace(entry, packages=tuple(old))) == "it has ssl 1, which is below 1.5"
 
 
+def test_a_floor_raises_the_library_of_the_same_source_too(profile_with):
+    offered = [f"{name}={version}" for name in ("ssl", "libssl", "zip") for version in "12"]
+    old = added(profile_with("apt: [ssl=1, libssl=1, zip=1]"), *offered)
+    old = [one if one.name == "zip" else replace(one, file=f"pool/main/o/openssl/{one.file_name}") for one in old]
+    new = added(profile_with("apt: [ssl>=2, libssl, zip]"), *offered, old=old)
+    assert {one.name: one.version for one in new} == {"ssl": "2", "libssl": "2", "zip": "1"}
+
+
 def test_an_epoch_counts_first_and_that_is_said_where_it_alone_meets_the_floor(profile_with):
     listener = Bench(None, None)
     with progress.listening(listener):

@@ -34,6 +34,13 @@ def test_a_conda_package_gives_what_its_files_say_whatever_its_name(bench, endin
     assert labels(bench) == expected
 
 
+def test_a_conda_package_outside_a_constraint_is_named(bench):
+    bench.install("wire", "1", distribution("wire", "1"))
+    bench.publish(wheel("client", "0.1"), wheel("client", "1", "wire"), wheel("wire", "2"))
+    bench.resolve("conda: [wire=1]\npip: [client]\nconstraints: [wire>=2]")
+    assert "conda has wire 1" in bench.said and "not within wire>=2" in bench.said
+
+
 @pytest.mark.parametrize("ending", [".conda", ".tar.bz2"])
 def test_a_large_conda_package_is_not_downloaded_for_that(bench, ending):
     bench.install("big", "1", distribution("big", "1") | {"lib/big.so": os.urandom(1_200_000).hex()}, ending=ending)

@@ -21,6 +21,10 @@ def remarks_on(answer: Answer, catalogue: Catalogue, question: Question) -> Iter
     if late := [f"{release} ({release.day})" for release in releases if release.is_later_than(question.as_of)]:
         taken = first_few(late, _MOST_NAMED)
         yield f"nothing fits as of {question.as_of}, so the first release after that day is taken: {taken}"
+    for need in question.constraints:
+        stays = None if need.conda or need.name in answer.releases else question.installed.get(need.name)
+        if stays and not need.is_pin and not need.allows(stays):
+            yield f"{need.where}: conda has {stays}, which is not within {need}, so pip's packages had to do without it"
     for name, overrides in question.overrides.items():
         if not overrides or name not in answer.releases:
             continue
