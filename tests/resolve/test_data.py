@@ -11,7 +11,7 @@ from envgen.errors import InputError, MachineError
 from envgen.fetch.data import fetch_data
 from envgen.fetch.fetcher import Fetcher
 from envgen.lock.changes import changes
-from envgen.lock.file import read_lock
+from envgen.lock.file import own_entries
 from envgen.profile.export import profile_yaml
 from envgen.reports.sbom import bill_of_materials
 from envgen.resolve.data import with_data
@@ -81,7 +81,7 @@ def test_a_model_is_locked_by_commit_and_hash_without_its_weights(write, hub):
     assert (pin.commit, pin.license) == (commit, "mit")
     assert {file.path: file.sha256 for file in pin.files} == {name: sha256(FILES[name]) for name in list(FILES)[:2]}
     assert hub.downloaded == ["config.json"]
-    assert read_lock(path.with_suffix(".lock")).entries == (entry,)
+    assert own_entries(load_profile(path)) == [entry]
     assert "127.0.0.1" not in path.with_suffix(".lock").read_text()
 
     newer = hub.publish("org/m", FILES | {"model.safetensors": b"newer"})
