@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from envgen import progress
 from envgen.api.lock import with_resolver
-from envgen.api.named_images import Images, ImageToRead, image_name, with_images
+from envgen.api.named_images import Images, ImageToRead, image_to_read, with_images
 from envgen.data.platforms import host_platform
 from envgen.errors import InputError
 from envgen.files.paths import StrPath
@@ -53,7 +53,7 @@ def diff_packages(old: StrPath | Side, new: StrPath | Side, *, offline: bool = F
 def _entry_or_image(side: Side, offline: bool) -> Entry | ImageToRead:
     if side.name.endswith(".lock") or _looks_like_a_lock(side.name):
         return _chosen_entry(side)
-    if image := image_name(side.name, side.overrides.get("platform"), "profile, lock"):
+    if image := image_to_read(side.name, side.overrides.get("platform"), "profile, lock"):
         return image
     return _of_profile(load_profile(side.name, route=side.route, overrides=side.overrides), offline)
 

@@ -40,7 +40,7 @@ def is_image_name(text: str) -> bool:
     return bool(_IMAGE.fullmatch(text)) and ".." not in text and not text.lower().endswith((*SUFFIXES, "/"))
 
 
-def image_name(text: str, platform: str | None = None, others: str = "profile") -> ImageToRead | None:
+def image_to_read(text: str, platform: str | None = None, others: str = "profile") -> ImageToRead | None:
     """None for a profile, which wins over an image of the same name, and for what no image can be called."""
     try:
         find_profile(text, Path())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from envgen import progress
 from envgen.api.arguments import ProfileLike, trusted_profile
-from envgen.api.named_images import ImageToRead, image_name, with_images
+from envgen.api.named_images import ImageToRead, image_to_read, with_images
 from envgen.errors import EnvgenError, MachineError
 from envgen.files.hashing import value_hash
 from envgen.files.paths import StrPath
@@ -58,7 +58,7 @@ def make_sbom(
 
 
 def _named(name: str, platform: str | None) -> Profile | ImageToRead:
-    return image_name(name, platform) or load_profile(name, overrides={"platform": platform} if platform else {})
+    return image_to_read(name, platform) or load_profile(name, overrides={"platform": platform} if platform else {})
 
 
 def _of_profile(profile: Profile, toolchain: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from envgen import progress
-from envgen.api.named_images import image_name, is_image_name
+from envgen.api.named_images import image_to_read, is_image_name
 from envgen.api.several import title_of
 from envgen.errors import EnvgenError, InputError
 from envgen.profile import Profile
@@ -45,7 +45,7 @@ def output_files(
 
 def _stem_and_place(name: str, load: Callable[[str], Profile]) -> tuple[str, tuple[str, ...]]:
     """What it is called, and the directories that a profile lies in."""
-    if image_name(name):
+    if image_to_read(name):
         return name, ()
     try:
         with progress.muted():

@@ -36,7 +36,7 @@ def sbom(
     A profile needs no network and no engine. PROFILE may also be a local image or REGISTRY/NAME:TAG, of which nothing
     is run. Several are printed one to a line.
     """
-    from envgen.api.named_images import image_name
+    from envgen.api.named_images import image_to_read
     from envgen.api.sbom import make_sbom
     from envgen.api.sbom_files import expand_subjects, output_files
 
@@ -45,7 +45,7 @@ def sbom(
     files = output_files(profiles, names, output, load) if output else {}
 
     def list_one(name: str) -> int:
-        subject = name if image_name(name) else load(name)
+        subject = name if image_to_read(name) else load(name)
         document = make_sbom(
             subject,
             installed=installed,

@@ -12,7 +12,7 @@ from envgen import progress
 from envgen.engine.client import Engine
 from envgen.image.identity import image_files
 from envgen.image.value import Image
-from envgen.inventory.contents import carried_entry, carried_settings, is_as_built
+from envgen.inventory.carried import carried_entry, carried_settings, is_as_built
 from envgen.inventory.staleness import file_digests
 from envgen.local.files import LocalFiles
 from envgen.lock.entry import Entry

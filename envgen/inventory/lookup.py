@@ -18,7 +18,7 @@ from envgen.engine.client import Engine
 from envgen.errors import MachineError
 from envgen.image.identity import image_key
 from envgen.image.value import INPUTS_LABEL, PROFILE_LABEL, Image
-from envgen.inventory.contents import carried_entry, carried_settings, is_as_built
+from envgen.inventory.carried import carried_entry, carried_settings, is_as_built
 from envgen.inventory.edits import edits_since, warn_of_compiled
 from envgen.inventory.staleness import changes_since, file_digests
 from envgen.inventory.variants import Builds

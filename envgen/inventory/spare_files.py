@@ -18,7 +18,7 @@ from envgen.engine.client import Engine, ListedImage
 from envgen.fetch.sources import tree_key
 from envgen.image import history
 from envgen.image.value import ROLE_LABEL
-from envgen.inventory.contents import carried_entry
+from envgen.inventory.carried import carried_entry
 from envgen.store import Store
 from envgen.store.log import LOG_NAMES
 from envgen.store.records import (
@@ -136,8 +136,10 @@ def _compiled_for(images: set[str], store: Store) -> Iterator[str]:
     by_their_variants: set[str] = set()  # a build that reuses a layer does not note the wheels in it
     for variant in store.recall_all(VARIANTS).values():
         for attempt in variant.attempts:
-            by_these |= attempt.files if attempt.image in images else set()
-            by_their_variants |= attempt.files if variant.tagged in images else set()
+            if attempt.image in images:
+                by_these |= attempt.files
+            if variant.tagged in images:
+                by_their_variants |= attempt.files
     for key, layers in store.recall_all(LAYERS).items():
         if LAYERS.path(key) in by_these:
             yield from (layer.sha256 for layer in layers if layer.history.startswith(history.of_build("")))

@@ -11,7 +11,7 @@ import yaml
 from envgen.engine.client import Engine
 from envgen.image.identity import image_files
 from envgen.image.value import Image
-from envgen.inventory.contents import carried_entry, carried_settings, is_as_built
+from envgen.inventory.carried import carried_entry, carried_settings, is_as_built
 from envgen.local.files import LocalFiles
 from envgen.lock.changes import changes
 from envgen.lock.entry import Entry

@@ -20,7 +20,7 @@ from envgen.store.records import Layer
 
 
 def user_layers(plan: Plan, below: Sequence[Layer], cache: LayerCache) -> list[Layer]:
-    """None if the image has all that already. A name that it lacks is refused, since no container would start."""
+    """Empty if the image has all that already. A name that it lacks is refused, since no container would start."""
     account = account_of(plan)
     if account is None:
         return []

@@ -16,7 +16,7 @@ from envgen.errors import InputError
 from envgen.files.hashing import value_hash
 from envgen.host.devices import DeviceChoice
 from envgen.image.value import PROFILE_LABEL, Image
-from envgen.inventory.contents import carried_entry, carried_settings
+from envgen.inventory.carried import carried_entry, carried_settings
 from envgen.lock.file import lock_path
 from envgen.lock.format import lock_text
 from envgen.profile.export import dump_yaml

@@ -16,7 +16,7 @@ from envgen.fetch.cosign import Verifier
 from envgen.image.identity import image_key
 from envgen.image.manifest import note_pulled_digest
 from envgen.image.value import INPUTS_LABEL, PROFILE_LABEL, Image
-from envgen.inventory.contents import carried_entry, carried_settings
+from envgen.inventory.carried import carried_entry, carried_settings
 from envgen.inventory.lookup import ImageFinder
 from envgen.inventory.variants import Builds
 from envgen.local.files import LocalFiles

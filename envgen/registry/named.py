@@ -13,7 +13,7 @@ from envgen.fetch.cosign import Verifier
 from envgen.fetch.registry import Repository
 from envgen.fetch.registry_session import UnreachableError
 from envgen.image.value import Image
-from envgen.inventory.contents import is_as_built
+from envgen.inventory.carried import is_as_built
 from envgen.registry.address import Reference, is_own_tag
 from envgen.registry.connection import Connection
 from envgen.registry.documents import digest_for, parsed

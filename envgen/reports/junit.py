@@ -13,13 +13,8 @@ from envgen.reports.wording import check_diagnosis, check_title, writable
 from envgen.verify.report import CheckResult, Report, Verification
 
 
-def junit_xml(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
-    """One test case for each check, and one in error for each of `errors`, which kept checks from running."""
-    return junit_of_several([Verification(report, list(errors))])
-
-
 def junit_of_several(verifications: Sequence[Verification]) -> str:
-    """One test suite for each profile."""
+    """A test suite for each profile, with a case for each check and for each error that kept checks from running."""
     root = Element("testsuites", name="envgen")
     taken: set[str] = set()
     for report, errors in verifications:

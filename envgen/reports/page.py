@@ -7,19 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from envgen import __version__
-from envgen.errors import EnvgenError
 from envgen.render.templates import fill
 from envgen.reports.comparisons import comparison_table, fix_of
 from envgen.reports.operators import LEGEND, cell_word, operator_tables, other_checks
 from envgen.reports.wording import check_diagnosis, detail, overall_state, tally, writable
-from envgen.verify.report import CheckResult, Report, Verification
+from envgen.verify.report import CheckResult, Verification
 
 _WORST_FIRST = ("failed", "incomplete", "unverified", "verified")
-
-
-def html_page(report: Report, errors: Sequence[EnvgenError] = ()) -> str:
-    """The page's text. `errors` are what kept checks from running."""
-    return page_of_several([Verification(report, list(errors))])
 
 
 def page_of_several(verifications: Sequence[Verification]) -> str:

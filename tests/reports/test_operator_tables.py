@@ -6,9 +6,8 @@ import msgspec
 from junitparser import JUnitXml, Skipped
 from markdown_it import MarkdownIt
 
+from envgen import write_reports
 from envgen.cli.reports import print_report
-from envgen.reports.junit import junit_xml
-from envgen.reports.page import html_page
 from envgen.reports.summary import summary_markdown
 from envgen.verify.report import CheckResult, Report, in_table, make_report
 
@@ -50,8 +49,9 @@ def test_the_terminal(capsys):
     assert "torch exp float32 on cpu: too large" in err and "SKIPPED" not in err
 
 
-def test_the_page_links_a_failed_cell_to_its_reason():
-    page = html_page(REPORT)
+def test_the_page_links_a_failed_cell_to_its_reason(tmp_path):
+    write_reports(REPORT, html=tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
     assert last_table(page) == TABLE
     assert 'href="#check-2"' in page and 'id="check-2">\n<h3>torch exp float32' in page
 
@@ -60,8 +60,9 @@ def test_the_step_summary():
     assert last_table(MarkdownIt().enable("table").render(summary_markdown(REPORT))) == TABLE
 
 
-def test_junit_has_a_case_for_each_cell():
-    (suite,) = JUnitXml.fromstring(junit_xml(REPORT).encode())
+def test_junit_has_a_case_for_each_cell(tmp_path):
+    write_reports(REPORT, junit=tmp_path / "r.xml")
+    (suite,) = JUnitXml.fromfile(str(tmp_path / "r.xml"))
     (result,) = next(case for case in suite if case.name == "torch exp float16").result
     assert (suite.tests, type(result), result.message) == (5, Skipped, "not implemented: no Half")
 

@@ -15,7 +15,7 @@ from envgen.engine.containers import created
 from envgen.errors import InputError
 from envgen.image import layout
 from envgen.image.value import INPUTS_LABEL, Image
-from envgen.inventory.contents import carried_entry, carried_settings, is_as_built
+from envgen.inventory.carried import carried_entry, carried_settings, is_as_built
 from envgen.inventory.installed.excerpts import from_container, from_layers
 from envgen.inventory.installed.locked import locked_contents
 from envgen.inventory.installed.records import choose, contents_of, stored_base

@@ -78,9 +78,14 @@ def bill_of_image(image: ImageContents, *, toolchain: bool = False) -> Json:
     elif toolchain:
         progress.warn(f"--toolchain adds nothing for {image.name}, which is not an image as envgen built it")
     subject = {"name": image.name, "version": image.id, "properties": properties(platform=image.platform)}
+    return bill.document(subject, "post-build", "incomplete" if gaps else _aggregate_of(image))
+
+
+def _aggregate_of(image: ImageContents) -> str | None:
+    """None if all of it came from its lock. Any other image may hold programs that no package manager installed."""
+    entry, made = image.entry, image.provenance
     is_whole = entry and made and not (entry.base or made.has_run_steps or made.own_paths)
-    # Any other image may hold programs that no package manager installed.
-    return bill.document(subject, "post-build", "incomplete" if gaps else None if is_whole else "unknown")
+    return None if is_whole else "unknown"
 
 
 def _pinned(entry: Entry, sources: Mapping[str, Source], restricted: Collection[str]) -> Iterator[Json]:
