@@ -50,7 +50,7 @@ def verify_by_name(
 ) -> Report:
     """`envgen verify REGISTRY/NAME:TAG`: run the checks that came with the image again, or `ops` instead.
 
-    They are a stranger's, and get no mount of this machine's without `trust`.
+    They are a stranger's, and without `trust` get no mount of this machine's, and only public check packages.
     """
     wanted, platform = require_image(reference), checked_platform(platform)
     baselines = None if baseline is None else as_baselines(baseline)

@@ -104,7 +104,8 @@ def pull_by_name(
 ) -> Pulled:
     """`envgen pull REGISTRY/NAME:TAG` or `@DIGEST`: fetch an image, and run the checks that came with it.
 
-    It keeps that name, or gets `tag`, unless a check fails. Its checks get no mount of this machine's without `trust`.
+    It keeps that name, or gets `tag`, unless a check fails. Without `trust`, its checks get no mount of this
+    machine's, and only public check packages.
     """
     wanted, platform = require_image(reference), checked_platform(platform)
     check_tag(tag)
@@ -154,8 +155,8 @@ def _unmet(checked: CarriedVerdict, wanted: Reference, *, is_signed_without_file
         cause = f"{wanted} is signed, but the files of its checks are not attached to it, so it is unverified"
         fix = "they were removed, or left out by a copy or an earlier envgen; have it pushed again with --sign"
         return (RegistryError(cause, fix=fix),)
-    nothing = checked.report.nothing_checked()
-    return (nothing,) if nothing else ()
+    unchecked = checked.report.unchecked()
+    return (unchecked,) if unchecked else ()
 
 
 def _known_entry(profile: Profile, store: Store, locked: bool) -> Entry | None:

@@ -101,7 +101,7 @@ def verify_profile(
         files.write([without_verdict(loaded.name, error)])
         raise
     errors: list[EnvgenError] = [*report.unmet(require)]
-    if not errors and (unchecked := report.nothing_checked()):
+    if not errors and (unchecked := report.unchecked()):
         errors.append(unchecked)
     try:
         files.write([Verification(report, errors)])
@@ -257,7 +257,8 @@ def _report(
     compares = not checks_only and (lock is not None or states_contents(profile, is_image=is_image))
     rows = [contents_row(profile, target, lock, is_image=is_image, read_reference=read_reference)] if compares else []
     with local_files(profile, store) as files:
-        target_for = in_any_install(profile, target, store, offline=offline)
-        for row in run_checks(with_copied_files(profile, files), target, target_for) if profile.checks else ():
+        targets = in_any_install(profile, target, store, offline=offline)
+        checked = run_checks(with_copied_files(profile, files), target, targets.target_for) if profile.checks else []
+        for row in targets.marked(checked):
             rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)
     return replace(make_report(profile.name, image, rows, target.access.present), checks_only=checks_only)

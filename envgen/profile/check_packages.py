@@ -36,7 +36,8 @@ def may_be_of_check_packages(module: str, profile: Profile) -> bool:
 def keys_for_fetching(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Of the profile in a stranger's image: its check packages, and the servers that they may come from.
 
-    No path on this machine is kept, nor a URL that one of its variables would be put into.
+    Those are asked only once the image is trusted. No path on this machine is kept, nor a URL that one of
+    its variables would be put into.
     """
     specs = [requirement(spec) for spec in _texts(settings.get("check_packages"))]
     if not specs:

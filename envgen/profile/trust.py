@@ -79,9 +79,16 @@ def permissions_needed(profile: Profile, *, on_host: bool = False) -> list[str]:
     needed = _uses_of_this_machine(profile)
     if (needed or on_host) and any(check.command or check.script or check.reference for check in profile.checks):
         needed.append("run its own commands outside a container, under `verify --python`")
+    if (needed or on_host) and _uses_check_packages(profile):
+        needed.append("run the code of its check packages outside a container, under `verify --python`")
     if needed and profile.registry:
         needed.append(_use_of_registry(profile))
     return needed
+
+
+def _uses_check_packages(profile: Profile) -> bool:
+    """Even an `import` check runs their .pth files."""
+    return bool(profile.check_packages and profile.checks)
 
 
 def _uses_of_this_machine(profile: Profile) -> list[str]:
@@ -91,7 +98,7 @@ def _uses_of_this_machine(profile: Profile) -> list[str]:
     paths = dict.fromkeys([*host_paths(profile, find_links=True), *profile.included, *local_urls(profile)])
     if profile.found and not profile.strangers:
         own.append(project_root(Path(profile.path).parent.resolve()))
-        paths |= dict.fromkeys([profile.path, *profile.parents, str(Path(profile.path).with_suffix(".lock"))])
+        paths |= dict.fromkeys([profile.path, *profile.parents, str(_lock_of(profile))])
     outside = [path for path in paths if not any(map(Path(path).resolve().is_relative_to, own))]
     return [
         *map(_use_of_mount, profile.mounted),
@@ -99,6 +106,10 @@ def _uses_of_this_machine(profile: Profile) -> list[str]:
         *(f"put the variable {name} into a URL" for name in profile.host_variables),
         *(f"fill the variables in {path}" for path in profile.included if _has_variables(path)),
     ]
+
+
+def _lock_of(profile: Profile) -> Path:
+    return Path(profile.path).with_suffix(".lock")
 
 
 def _use_of_mount(mount: ProfileMount) -> str:
@@ -116,12 +127,15 @@ def _use_of_registry(profile: Profile) -> str:
 def _trust_key(profile: Profile, *, on_host: bool) -> str:
     """What --trust is remembered under: the profile's files, and what they ask for.
 
-    A project's files are edited all day, so their content counts only for commands that would run on the host.
+    A project's files are edited all day, so their content counts only for code that would run on the host.
+    That of check packages is chosen by the hashes in the lock.
     """
     if not profile.strangers and not on_host:
         return value_hash(profile.path, _uses_of_this_machine(profile))
     own = profile.strangers or (profile.path, *profile.parents)
     files = [(path, file_hash(Path(path))) for path in (*own, *profile.included)]
+    if on_host and _uses_check_packages(profile) and _lock_of(profile).is_file():
+        files.append(("lock", file_hash(_lock_of(profile))))
     return value_hash(files, _uses_of_this_machine(profile))
 
 

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
-import yaml
 from msgspec.structs import replace
 
 from envgen.engine.client import Engine
@@ -19,20 +18,16 @@ from envgen.image.value import PROFILE_LABEL, Image
 from envgen.inventory.carried import carried_entry, carried_settings
 from envgen.lock.file import lock_path
 from envgen.lock.format import lock_text
-from envgen.profile.export import dump_yaml
 from envgen.profile.keys import Build, Check, Profile, Source
-from envgen.profile.load import load_profile
 from envgen.profile.trust import ADD_TRUST
 from envgen.registry.address import Reference
+from envgen.registry.carried_keys import profile_of, refusing_unusable
 from envgen.registry.checks import CarriedChecks, carried_checks
 from envgen.store import Store
 from envgen.store.records import TRUSTED
 from envgen.verify.chosen import with_only_ops
 from envgen.verify.report import CheckResult, Report, make_report
 from envgen.verify.verdict import verdict
-
-MALFORMED = (yaml.YAMLError, msgspec.ValidationError, ValueError, RecursionError)
-"""What reading the profile in an image may raise. PyYAML gives a ValueError for a date that does not exist."""
 
 _KEYS_FOR_RUNNING = ("format", "platform", "devices", "mounts", "workdir", "entrypoint", "cmd", "ports", "user")
 
@@ -78,7 +73,17 @@ class CarriedProfile:
             profile = with_only_ops(self._with_its_stack(checks.profile), ops)
             if profile.checks:
                 self._require_trust(profile, "has checks that ask to", may_write=False)
-            ran = verdict(profile, image.id, store, engine, devices, reuse=False, network=network, keep=False)
+            ran = verdict(
+                profile,
+                image.id,
+                store,
+                engine,
+                devices,
+                reuse=False,
+                network=network,
+                keep=False,
+                is_trusted=self.is_trusted,
+            )
         missing = () if ops else checks.skipped
         report = make_report(self.name, image.id, [*ran.checks, *missing], ran.devices)
         # Whoever can delete an attachment must not be able to choose which checks a verdict rests on.
@@ -88,25 +93,19 @@ class CarriedProfile:
     def for_running(self) -> Profile:
         """With what `run` needs. Its path is the repository's name, so that it gets a home of its own."""
         keys = {key: self._settings[key] for key in _KEYS_FOR_RUNNING if key in self._settings}
-        with self._store.scratch() as directory:
-            try:
-                checks = msgspec.convert(self._settings.get("checks", []), list[dict[str, Any]])
-                needed = [check["needs"] for check in checks if check.get("needs")]
-                keys["devices"] = [*msgspec.convert(keys.get("devices", []), list[str]), *needed]
-                path = directory / "profile.yaml"
-                path.write_text(dump_yaml({**keys, "name": self.name}), encoding="utf-8")
-                profile = load_profile(path)
-            except (InputError, *MALFORMED) as error:
-                raise self._unusable(error, "upgrade envgen, or start it with `docker run`") from None
+        fix = "upgrade envgen, or start it with `docker run`"
+        with self._store.scratch() as directory, refusing_unusable(str(self._reference), fix):
+            checks = msgspec.convert(self._settings.get("checks", []), list[dict[str, Any]])
+            needed = [check["needs"] for check in checks if check.get("needs")]
+            keys["devices"] = [*msgspec.convert(keys.get("devices", []), list[str]), *needed]
+            profile = profile_of({**keys, "name": self.name}, directory)
         self._require_trust(profile, "asks to", may_write=True)
         return replace(profile, path=self._reference.repository, places={})
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        try:
+        with refusing_unusable(str(self._reference), "`envgen pull --no-verify` fetches it, and runs nothing"):
             return carried_settings(self._image, self._store, self._engine)
-        except MALFORMED as error:
-            raise self._unusable(error, "`envgen pull --no-verify` fetches it, and runs nothing") from None
 
     @contextmanager
     def _checks(self, files: bytes | None) -> Iterator[CarriedChecks]:
@@ -140,7 +139,3 @@ class CarriedProfile:
         ]
         fix = f"{ADD_TRUST}; `envgen pull --no-verify` fetches it, and runs nothing"
         raise InputError(f"{asks}:{''.join(lines)}", where=self._reference, fix=fix)
-
-    def _unusable(self, error: Exception, fix: str) -> InputError:
-        why = error.cause if isinstance(error, InputError) else str(error).partition("\n")[0]
-        return InputError(f"has a profile that cannot be used: {why}", where=self._reference, fix=fix)

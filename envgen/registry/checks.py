@@ -18,10 +18,10 @@ from envgen.files.hashing import value_hash
 from envgen.image.manifest import blob_of
 from envgen.local.files import LocalFiles, say_left_out
 from envgen.profile.check_packages import keys_for_fetching
-from envgen.profile.export import dump_yaml, settings_of
+from envgen.profile.export import settings_of
 from envgen.profile.functions import FUNCTION_KEYS, function_in
 from envgen.profile.keys import PATH_KEYS, Profile
-from envgen.profile.load import load_profile
+from envgen.registry.carried_keys import profile_of, refusing_unusable
 from envgen.registry.referrers import CHECKS_TYPE, Attachment
 from envgen.text.urls import file_name
 from envgen.verify.report import CheckResult
@@ -63,7 +63,7 @@ def carried_checks(name: str, settings: Record, tar: bytes | None, directory: Pa
         with reading(reference), tarfile.open(fileobj=io.BytesIO(tar), mode="r:", encoding="utf-8") as archive:
             _unpack(tar_entries(archive, reference), root, reference)
     checks, skipped = [], []
-    try:
+    with refusing_unusable(reference, "upgrade envgen, or add --no-verify"):
         for number, record in enumerate(msgspec.convert(settings.get("checks", []), list[Record])):
             if placed := _placed(record, number, root):
                 checks.append(placed)
@@ -71,12 +71,7 @@ def carried_checks(name: str, settings: Record, tar: bytes | None, directory: Pa
                 title = record.get("name") or record.get("script") or f"{record.get('framework')} {record.get('op')}"
                 skipped.append(CheckResult(name=str(title), status="skipped", reason=_NO_FILES))
         keys = {key: settings[key] for key in _KEYS_FOR_CHECKING if key in settings} | keys_for_fetching(settings)
-        path = directory / "profile.yaml"
-        path.write_text(dump_yaml({**keys, "name": name, "checks": checks}), encoding="utf-8")
-        profile = load_profile(path)
-    except (InputError, msgspec.ValidationError) as error:
-        cause = f"has a profile that cannot be used: {error.cause if isinstance(error, InputError) else error}"
-        raise InputError(cause, where=reference, fix="upgrade envgen, or add --no-verify") from None
+        profile = profile_of({**keys, "name": name, "checks": checks}, directory)
     # Of the loaded profile, since the loader takes keys in any case, and `..` without looking at links.
     for file in check_files(profile):
         if not _is_within(Path(file), root):

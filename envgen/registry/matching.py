@@ -26,7 +26,7 @@ from envgen.lock.request import source_pins
 from envgen.profile.keys import Profile, Source
 from envgen.profile.naming import command_for
 from envgen.registry.address import Registry
-from envgen.registry.carried import MALFORMED
+from envgen.registry.carried_keys import MALFORMED
 from envgen.registry.connection import Connection
 from envgen.registry.named import NamedPuller
 from envgen.registry.publication import Publication, open_key, read_publication, refused

@@ -102,6 +102,12 @@ class _HostTarget(Target):
     def get(self, directory: str) -> dict[str, bytes]:
         return {path.name: path.read_bytes() for path in Path(self.root, directory).iterdir()}
 
+    def path_with(self, folder: str, path: str) -> str:
+        """Right after the interpreter's directory, since a `pytest` further on would be another Python's."""
+        folders, own = path.split(os.pathsep), os.path.dirname(self._python)
+        folders.insert(folders.index(own) + 1 if own in folders else len(folders), folder)
+        return os.pathsep.join(folders)
+
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         # As if its environment were activated, so that `command` checks find its programs.
         folders = [os.path.join(self.root, "bin"), os.path.dirname(self._python), os.environ.get("PATH", os.defpath)]

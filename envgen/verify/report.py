@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from envgen.data.devices import known_devices
 from envgen.errors import EnvgenError, MachineError
+from envgen.text.wording import counted
 
 FORMAT = 1
 
@@ -20,6 +21,7 @@ CONTENTS = "contents"
 """The name of the row that compares an install with its profile."""
 BASELINE = "baseline"
 """The name of the row that compares the checks with an earlier report."""
+_LACKS_PACKAGES = "lacks_check_packages"
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
@@ -49,6 +51,11 @@ class CheckResult(Struct, frozen=True, kw_only=True):
         return "table" in self.metrics
 
     @property
+    def lacks_check_packages(self) -> bool:
+        """Whether it was skipped for want of those. Unlike an absent device, that leaves the report unverified."""
+        return _LACKS_PACKAGES in self.metrics
+
+    @property
     def outcome(self) -> Outcome:
         """Its status; but an operator that was skipped for want of a kernel is `not implemented`."""
         return "not implemented" if self.metrics.get("outcome") == "not implemented" else self.status
@@ -60,6 +67,11 @@ def in_table(row: CheckResult, table: str, operator: str, dtype: str, outcome: O
     if outcome == "not implemented":
         return replace(row, status="skipped", reason=f"not implemented: {row.reason}")
     return replace(row, status=outcome)
+
+
+def lacking_check_packages(row: CheckResult) -> CheckResult:
+    """A skipped row, marked as one that would have run with the check packages."""
+    return replace(row, metrics=row.metrics | {_LACKS_PACKAGES: True})
 
 
 class Difference(Struct, frozen=True):
@@ -83,7 +95,7 @@ class Report(Struct, frozen=True, kw_only=True):
     ok: bool
     """No row failed."""
     verified: bool
-    """No row failed, and at least one of the profile's checks passed."""
+    """No row failed or lacked the check packages, and at least one of the profile's checks passed."""
     reused: bool = False
     """The checks were not run again, because nothing that they depend on has changed."""
     devices: tuple[str, ...] = ()
@@ -123,6 +135,13 @@ class Report(Struct, frozen=True, kw_only=True):
                 errors.append(MachineError(f"--require {name}: no check ran on it: {why}"))
         return errors
 
+    def unchecked(self) -> MachineError | None:
+        """The error for checks that had to run and did not: those that lacked the check packages, or all of them."""
+        lacking = [check for check in self.own_checks if check.lacks_check_packages]
+        if not lacking:
+            return self.nothing_checked()
+        return MachineError(f"{counted(len(lacking), 'check')} of {self.profile} did not run: {lacking[0].reason}")
+
     def nothing_checked(self) -> MachineError | None:
         """The error for a profile that has checks, none of which could run."""
         if not self.own_checks or any(check.status != "skipped" for check in self.own_checks):
@@ -142,5 +161,6 @@ class Verification(NamedTuple):
 def make_report(profile: str, image: str | None, checks: Iterable[CheckResult], devices: Iterable[str] = ()) -> Report:
     checks = tuple(checks)
     ok = all(check.status != "failed" for check in checks)
-    verified = ok and any(check.status == "passed" and check.kind == "check" for check in checks)
+    has_passed = any(check.status == "passed" and check.kind == "check" for check in checks)
+    verified = ok and has_passed and not any(check.lacks_check_packages for check in checks)
     return Report(profile=profile, image=image, ok=ok, verified=verified, devices=tuple(devices), checks=checks)

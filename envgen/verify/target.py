@@ -173,6 +173,10 @@ class Target(ABC):
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         """Start a shell line or a program; with no `directory`, in the target's usual one."""
 
+    def path_with(self, folder: str, path: str) -> str:
+        """`path`, which is PATH here, with `folder` where it hides no program of the install under test."""
+        return f"{path}:{folder}"
+
     def lacks_python(self) -> bool:
         """Whether PYTHON stands for nothing here. False unless that is known."""
         return False
@@ -200,6 +204,9 @@ class AlteredTarget(Target):
 
     def start(self, command: str | Sequence[str], directory: str | None, env: Mapping[str, str]) -> Process:
         return self._target.start(command, directory, {**self._env, **env})
+
+    def path_with(self, folder: str, path: str) -> str:
+        return self._target.path_with(folder, path)
 
     def lacks_python(self) -> bool:
         return self._target.lacks_python()

@@ -73,10 +73,12 @@ def verdict(
     reuse: bool,
     network: bool = True,
     keep: bool = True,
+    is_trusted: bool = True,
 ) -> Report:
     """Run the profile's checks in its own image, by ID. With `reuse`, an earlier good verdict will do.
 
     Without `keep` these are not the image's own checks, so no verdict is reused or remembered.
+    An image that is not trusted gets only the check packages that anyone could download.
     """
     if not profile.checks:
         return make_report(profile.name, image, ())
@@ -95,9 +97,12 @@ def verdict(
 
         copied = with_copied_files(profile, files)
         conditions = _conditions(profile, files, access, engine)
-        wheels = fetch_own_wheels(profile, image, store, engine, offline=not network, required=keep)
+        wheels = fetch_own_wheels(
+            profile, image, store, engine, offline=not network, required=keep, is_trusted=is_trusted
+        )
         with container_target(profile, image, access, engine, network=network) as target:
-            rows = run_checks(copied, target, in_own_image(profile, wheels, target, store))
+            targets = in_own_image(profile, wheels, target, store)
+            rows = targets.marked(run_checks(copied, target, targets.target_for))
             report = make_report(profile.name, image, rows, target.access.present)
             if conditions and report.ok and _saw_more(target, access, network):
                 conditions = None

@@ -1,25 +1,34 @@
 """`check_packages`: the checks have them, the image does not, and they hide none of its faults."""
 
 import json
+import re
 import venv
 
 import pytest
 
 from envgen import build_image, check_lock, load_profile, lock_profile, verify_python
+from envgen.engine.client import Engine
 from envgen.errors import InputError
+from envgen.host.devices import DeviceChoice
 from envgen.image.plan import make_plan
 from envgen.profile.check_packages import keys_for_fetching
+from envgen.profile.trust import require_trust
+from envgen.registry.address import require_image
+from envgen.registry.carried import CarriedProfile
 from envgen.render.apptainer import definition
+from envgen.store import Store
+from envgen.tasks.supervisor import supervise
 from tests.images import bare_profile, snapshot, tag_of
 from tests.registries import running_registry
-from tests.servers import wheel
-from tests.support import envgen, output_of, report_of, small_profile, statuses, tasks_in
+from tests.servers import serving, wheel
+from tests.support import SMALL, envgen, output_of, report_of, small_profile, statuses, tasks_in
 
 TESTER = {
     "tester.py": "import helper, sys\ndef main():\n    __import__(sys.argv[1])\n    print('tested ' + sys.argv[1])\n",
     "tester.pth": "import os; os.environ['FROM_PTH'] = 'yes'\n",
-    "tester-1.dist-info/entry_points.txt": "[console_scripts]\ntester = tester:main\n",
+    "tester-1.dist-info/entry_points.txt": "[console_scripts]\ntester = tester:main\nuniq = tester:main\n",
 }
+HELPER = {"helper-1.dist-info/entry_points.txt": "[console_scripts]\nconvertit = sys:exit\nsort = sys:exit\n"}
 CHECKS = """
 checks:
   - {name: named, import: tester}
@@ -50,7 +59,8 @@ def profile(engine, tmp_path_factory):
     """It is locked. The module `sloppy`, which is in the image, imports `helper`, which only `tester` brings."""
     directory = tmp_path_factory.mktemp("check-packages")
     sloppy = wheel("sloppy", "1", files={"sloppy.py": "import helper\n"})
-    write_wheels(directory / "wheels", wheel("tester", "1", "helper", files=TESTER), wheel("helper", "1"), sloppy)
+    tester, helper = wheel("tester", "1", "helper", files=TESTER), wheel("helper", "1", files=HELPER)
+    write_wheels(directory / "wheels", tester, helper, sloppy)
     path = bare_profile(directory, f"{WHEELHOUSE}pip: [sloppy]{CHECKS}")
     lock_profile(path)
     return path
@@ -79,9 +89,62 @@ def test_the_checks_have_them_and_the_image_and_its_code_do_not(engine, profile)
     assert "sloppy.py" in found and not {"tester", "tester.py", "helper.py"} & set(found)
 
 
-def test_a_program_of_theirs_runs_in_the_image(engine, profile):
-    path = bare_profile(profile.parent, f"{WHEELHOUSE}checks: [{{command: tester json, stdout: tested json}}]")
-    assert build_image(path).verified
+@pytest.fixture(scope="module")
+def built(profile):
+    """The report of an image whose checks use the programs of `tester`, and none of those that it must not give."""
+    checks = """
+checks:
+  - import: json
+  - {command: tester json, stdout: tested json}
+  - {command: echo a | sort | uniq, stdout: "^a$"}
+  - command: "test -z $(command -v convertit)"
+"""
+    return build_image(bare_profile(profile.parent, WHEELHOUSE + checks))
+
+
+def test_only_the_named_give_programs_and_those_hide_none_of_the_images(built):
+    assert [check.status for check in built.checks] == ["passed"] * 4
+
+
+def test_a_strangers_image_gets_a_wheel_from_the_store_only_with_trust(built, mirror, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", f"{mirror.url}/simple")
+    store, engine = Store(), Engine()
+
+    def reports():
+        carried = CarriedProfile(engine.existing_image(built.image), require_image("host.test/a:1"), store, engine)
+        yield carried.verdict(None, DeviceChoice()).report
+        carried.grant_trust()
+        yield carried.verdict(None, DeviceChoice()).report
+
+    refused, trusted = supervise(lambda: list(reports()), store, engine)
+    assert with_status(refused, "passed") == {"import json"} and refused.state == "unverified"
+    assert "--trust would allow" in refused.unchecked().cause
+    assert trusted.verified
+
+
+def test_on_the_host_their_program_comes_before_another_environments(profile, environment, tmp_path, monkeypatch):
+    (tmp_path / "tester").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "tester").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    path = profile.with_name("on-host.yaml")
+    path.write_text(profile.read_text().replace(CHECKS, "\nchecks: [{command: tester json}, {command: convertit}]"))
+    path.with_suffix(".lock").write_text(profile.with_suffix(".lock").read_text())
+    report = verify_python(path, environment[0], checks_only=True)
+    assert [check.status for check in report.checks] == ["passed", "failed"]
+
+
+def test_a_found_profile_needs_trust_to_run_them_on_the_host_and_again_for_other_wheels(tmp_path, environment):
+    (tmp_path / "envgen.yaml").write_text("check_packages: [tester]\nchecks: [{import: json}]")
+    (tmp_path / "envgen.lock").write_text(SMALL.with_suffix(".lock").read_text())
+    with pytest.raises(InputError, match="run the code of its check packages outside a container"):
+        verify_python(tmp_path, environment[0])
+    require_trust(load_profile(tmp_path), Store())
+    load_profile(tmp_path, trust=True)
+    require_trust(load_profile(tmp_path), Store(), on_host=True)
+    lock = (tmp_path / "envgen.lock").read_text()
+    (tmp_path / "envgen.lock").write_text(re.sub("[0-9a-f]{64}", "0" * 64, lock))
+    with pytest.raises(InputError, match="--trust"):
+        verify_python(tmp_path, environment[0])
 
 
 def test_another_python_gets_them_and_is_left_as_it_was(profile, environment, monkeypatch):
@@ -110,7 +173,7 @@ def test_where_the_locked_wheels_do_not_fit_those_checks_are_skipped(tmp_path, e
     lock_profile(path)
     report = verify_python(path, environment[0], checks_only=True)
     assert [check.status for check in report.checks] == ["skipped", "passed", "skipped"]
-    assert why in report.checks[0].reason
+    assert why in report.checks[0].reason and report.state == "unverified"
 
 
 @pytest.mark.engine  # whose fixture brings the lock up to date
@@ -130,6 +193,15 @@ def test_an_environment_that_has_them_needs_no_lock(tmp_path, environment):
     assert verify_python(path, root).verified
     path.write_text(path.read_text().replace("2", "3"))
     assert "they need tester>=3, and this Python has 2" in verify_python(path, root).checks[0].reason
+
+
+def test_checks_that_lack_them_are_exit_3_but_one_that_lacks_its_device_is_not(tmp_path, environment):
+    (path := tmp_path / "p.yaml").write_text("check_packages: [tester]\nchecks: [{import: json}, {command: 'false'}]")
+    done = envgen("verify", path, "--python", environment[0], "--json", code=3)
+    assert not json.loads(done.stdout)["verified"] and "1 check of p did not run" in done.stderr
+    assert "run `envgen lock" in done.stderr
+    path.write_text(path.read_text().replace("'false'", "'false', needs: npu"))
+    assert verify_python(path, environment[0], devices=DeviceChoice(None, True)).verified
 
 
 def test_the_lock_is_of_a_newer_format_and_goes_stale(profile):
@@ -207,7 +279,7 @@ def test_they_follow_the_image_through_every_command(engine, tmp_path, mirror):
     mirror.publish(*wheel("helper", "1"))
     path = bare_profile(tmp_path / "ours", f"python: 3.7.5\nindex_url: {mirror.url}/simple\nrun: [touch /step]\n")
     bare = engine.images.get(report_of("build", path)["image"]).attrs["RootFS"]["Layers"]
-    path.write_text(path.read_text() + "check_packages: [tester]\nchecks: [{command: tester json}]")
+    path.write_text(path.read_text() + "check_packages: [tester]\nchecks: [{import: json}, {command: tester json}]")
     assert report_of("build", path)["verified"] and report_of("build", path)["reused"]
     assert engine.images.get(tag_of(path)).attrs["RootFS"]["Layers"][:-1] == bare[:-1]
     assert "tester" not in envgen("render", path).stdout
@@ -217,16 +289,21 @@ def test_they_follow_the_image_through_every_command(engine, tmp_path, mirror):
 
     mirror.publish(*wheel("helper", "2"))
     assert "~ pip helper (checks) 1 -> 2" in envgen("lock", path, "-P", "helper").stderr
-    assert "run 1 check" in tasks_in(envgen("build", path).stderr)
+    assert "run 2 checks" in tasks_in(envgen("build", path).stderr)
 
     with running_registry(tmp_path) as host:
         envgen("push", path, "--registry", host, "--tag", "1")
         name = f"{host}/{path.stem}:1"
-        assert report_of("pull", name, env={"ENVGEN_CACHE_DIR": tmp_path / "colleague"})["verified"]
-        served, mirror.files = mirror.files, {}
-        without = report_of("pull", name, env={"ENVGEN_CACHE_DIR": tmp_path / "cut-off"}, code=None)
-        assert [check["status"] for check in without["checks"]] == ["skipped"]
-        mirror.files = served
+        colleague = {"ENVGEN_CACHE_DIR": tmp_path / "colleague", **mirror.pip_env()}
+        assert report_of("pull", name, env=colleague)["verified"]
+        assert report_of("verify", name, "--offline", env=colleague)["verified"]
+        with serving() as other:
+            outsider = {"ENVGEN_CACHE_DIR": tmp_path / "outsider", **other.pip_env()}
+            mirror.requests.clear()
+            without = report_of("pull", name, env=outsider, code=3)
+            assert [check["status"] for check in without["checks"]] == ["passed", "skipped"]
+            assert not without["verified"] and not mirror.requests
+            assert report_of("pull", name, "--trust", env=outsider)["verified"]
     envgen("verify", path, "--offline", env={"ENVGEN_CACHE_DIR": tmp_path / "empty"}, code=3)
 
     envgen("bundle", "create", path, "-o", tmp_path / "all.bundle")

@@ -6,7 +6,7 @@ is that of a check package which the profile names. What only a profile with tha
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,12 +26,28 @@ from envgen.profile.requirement import pip_name
 from envgen.resolve.current import lock_state
 from envgen.store import Store
 from envgen.verify.check_packages.python import Python, describe_python
+from envgen.verify.report import CheckResult, lacking_check_packages
 from envgen.verify.target import AlteredTarget, Target
 
 if TYPE_CHECKING:
     from envgen.engine.client import Engine
 
-TargetFor = Callable[[Check], Target]
+_FOR_STRANGERS = (
+    "without --trust, an image gets only wheels that your main pip index gives with no login; "
+    "--trust would allow it the servers that it names, your other indexes and your logins, and any wheel in the store"
+)
+
+
+class CheckTargets(NamedTuple):
+    """The target that each check runs on."""
+
+    target_for: Callable[[Check], Target]
+    why_skipped: str = ""
+    """The reason in the rows of the checks that need the packages, if those cannot be had."""
+
+    def marked(self, rows: Iterable[CheckResult]) -> list[CheckResult]:
+        """The rows of those checks. One whose device is absent would not have run anyway, and is left as it is."""
+        return [lacking_check_packages(row) if row.reason and row.reason == self.why_skipped else row for row in rows]
 
 
 class OwnWheels(NamedTuple):
@@ -43,12 +59,16 @@ class OwnWheels(NamedTuple):
 
 
 def fetch_own_wheels(
-    profile: Profile, image: str, store: Store, engine: Engine, *, offline: bool, required: bool
+    profile: Profile, image: str, store: Store, engine: Engine, *, offline: bool, required: bool, is_trusted: bool
 ) -> OwnWheels:
-    """The image has its lock, so no checkout is needed. Unless they are `required`, it is no error to be without."""
+    """The image has its lock, so no checkout is needed. Unless they are `required`, it is no error to be without.
+
+    An image that is not trusted chooses no server, and gets only the wheels that anyone could download.
+    """
     if not profile.check_packages:
         return OwnWheels()
     from envgen.engine.containers import created
+    from envgen.fetch.public_wheels import public_wheels
 
     path = f"{layout.RECORDS}/profile.lock"
     with created(engine, image) as container:
@@ -57,15 +77,20 @@ def fetch_own_wheels(
         entry = next(iter(parse_lock(text, path).entries), None)
         packages = entry.select("pip", CHECKS) if entry else []
         store.block_pruning()
-        with closing(Fetcher(profile, store, offline=offline)) as fetcher:
-            return OwnWheels(entry, dict(zip(packages, fetcher.packages(packages, None, None), strict=True)))
+        if is_trusted:
+            with closing(Fetcher(profile, store, offline=offline)) as fetcher:
+                files = fetcher.packages(packages, None, None)
+        else:
+            files = public_wheels(packages, store, offline=offline)
+        return OwnWheels(entry, dict(zip(packages, files, strict=True)))
     except (InputError, MachineError) as error:
         if required:
             raise
-        return OwnWheels(why_missing=" ".join(error.cause.split()))
+        why = " ".join((f"{error.where}: {error.cause}" if error.where else error.cause).split())
+        return OwnWheels(why_missing=why if is_trusted else f"{why}; {_FOR_STRANGERS}")
 
 
-def in_own_image(profile: Profile, wheels: OwnWheels, target: Target, store: Store) -> TargetFor:
+def in_own_image(profile: Profile, wheels: OwnWheels, target: Target, store: Store) -> CheckTargets:
     """For the image that the wheels were locked with."""
     if wheels.why_missing:
         return _skipping(profile, target, wheels.why_missing)
@@ -73,10 +98,10 @@ def in_own_image(profile: Profile, wheels: OwnWheels, target: Target, store: Sto
     return _giving(profile, wheels.entry, wheels.files, python, target, store)
 
 
-def in_any_install(profile: Profile, target: Target, store: Store, *, offline: bool) -> TargetFor:
+def in_any_install(profile: Profile, target: Target, store: Store, *, offline: bool) -> CheckTargets:
     """For --image and --python. What it has itself is used, and the lock's wheels are added where they fit."""
     if not profile.check_packages or not profile.checks:
-        return lambda check: target
+        return CheckTargets(lambda check: target)
     from envgen.verify.check_packages.fitting import Fitter, UnfitError, installed_versions
 
     python = describe_python(target)
@@ -90,7 +115,7 @@ def in_any_install(profile: Profile, target: Target, store: Store, *, offline: b
         if files and not target.has_sh:
             raise UnfitError("envgen adds none on Windows")
     except UnfitError as error:
-        return _skipping(profile, target, f"{error}; install them in its environment")
+        return _skipping(profile, target, f"{error}; {error.fix}")
     return _giving(profile, entry, files, python, target, store)
 
 
@@ -101,10 +126,10 @@ def _giving(
     python: Python | None,
     target: Target,
     store: Store,
-) -> TargetFor:
+) -> CheckTargets:
     """In an image whose Python does not run, the checks are left to say so."""
     if not (files and python and entry and entry.python):
-        return lambda check: target
+        return CheckTargets(lambda check: target)
     from envgen.verify.check_packages.placing import place_wheels
 
     named = set(map(pip_name, profile.check_packages))
@@ -117,12 +142,13 @@ def _giving(
             return target  # where it fails, since the image lacks the framework
         return placed.target
 
-    return target_for
+    return CheckTargets(target_for)
 
 
-def _skipping(profile: Profile, target: Target, why: str) -> TargetFor:
+def _skipping(profile: Profile, target: Target, why: str) -> CheckTargets:
     """Any code of the user's may need them, so only the other imports and the built-in operators run."""
-    absent = dict.fromkeys(["cpu", *device_kinds()], f"the check packages cannot be had: {why}")
+    reason = f"the check packages cannot be had: {why}"
+    absent = dict.fromkeys(["cpu", *device_kinds()], reason)
     nowhere = AlteredTarget(target, access=replace(target.access, absent=absent | target.access.absent))
 
     def target_for(check: Check) -> Target:
@@ -130,4 +156,4 @@ def _skipping(profile: Profile, target: Target, why: str) -> TargetFor:
             return nowhere if may_be_of_check_packages(check.module, profile) else target
         return target if check.op and not check.reference else nowhere
 
-    return target_for
+    return CheckTargets(target_for, reason)

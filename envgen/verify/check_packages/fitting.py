@@ -22,10 +22,15 @@ from envgen.verify.contents.inventory import UnreadableError, take_inventory
 from envgen.verify.target import Target
 
 _PURE = "-none-any.whl"
+_INSTALL = "install them in its environment"
 
 
 class UnfitError(Exception):
     """The check packages cannot be given to this Python. The message says why."""
+
+    def __init__(self, why: str, fix: str = _INSTALL) -> None:
+        super().__init__(why)
+        self.fix = fix
 
 
 def installed_versions(target: Target) -> dict[str, str]:
@@ -96,8 +101,8 @@ class Fitter:
     def _locked(self, name: str) -> Package:
         """What the lock takes from the image will do as well, if it is only Python."""
         if self._entry is None:
-            command = command_for("lock", self._profile)
-            raise UnfitError(f"this Python lacks {name}, and the profile has no current lock (`{command}`)")
+            fix = f"run `{command_for('lock', self._profile)}`, or {_INSTALL}"
+            raise UnfitError(f"this Python lacks {name}, and the profile has no current lock", fix)
         of_image = [package for package in self._entry.select("pip", "image") if package.file.endswith(_PURE)]
         package = next((one for one in [*self._entry.select("pip", CHECKS), *of_image] if one.name == name), None)
         if package is None:

@@ -21,6 +21,7 @@ from envgen.verify.target import AlteredTarget, Target
 _TOP = "check-packages"
 _PREFIX = f"{_TOP}/prefix"
 _STARTUP = f"{_TOP}/startup"
+_PYTHONS = f"{_TOP}/pythons"
 _LAUNCHERS = f"{_TOP}/launchers"
 _PROGRAMS = f"{layout.PREFIX[1:]}/bin/"
 
@@ -46,6 +47,7 @@ def place_wheels(
 ) -> Placed:
     """`named` are the projects that the profile asks for. The files are laid out as for the lock's Python, `locked`."""
     modules: dict[str, set[str]] = {}
+    files_of_named: set[str] = set()
     with store.scratch() as scratch:
         with (scratch / "wheels.tar").open("wb") as stream:
             writer = TarWriter(stream, existing=["opt"])
@@ -54,6 +56,8 @@ def place_wheels(
                     opened.write(writer)
                     opened.write_record(writer, {})
                     modules[package.name] = opened.modules
+                    if package.name in named:
+                        files_of_named.update(opened.checksums())
             writer.close()
         of_named = {module for name in modules.keys() & named for module in modules[name]}
         hidden = set().union(*modules.values()) - of_named
@@ -63,31 +67,38 @@ def place_wheels(
             "hidden": sorted(hidden),
         }
         with tarfile.open(scratch / "wheels.tar", encoding="utf-8") as tar:
-            target.put(_files(tar, settings, python, target.root))
+            programs = dict(_programs(tar, files_of_named, python, target.root))
+            target.put(_files(tar, settings, programs, python, target.root))
+    path = target.path_with(f"{target.root}/{_LAUNCHERS}", python.path)
     env = {
-        "PATH": f"{target.root}/{_LAUNCHERS}:{python.path}",
+        "PATH": f"{target.root}/{_PYTHONS}:{path}",
         "PYTHONPATH": ":".join(filter(None, [f"{target.root}/{_STARTUP}", python.python_path])),
     }
     return Placed(AlteredTarget(target, env=env), of_named, hidden)
 
 
-def _files(tar: tarfile.TarFile, settings: Mapping[str, object], python: Python, root: str) -> Iterator[TarEntry]:
-    for folder in (_TOP, _PREFIX, _STARTUP, _LAUNCHERS):
+def _files(
+    tar: tarfile.TarFile, settings: Mapping[str, object], programs: Mapping[str, list[str]], python: Python, root: str
+) -> Iterator[TarEntry]:
+    for folder in (_TOP, _PREFIX, _STARTUP, _PYTHONS, _LAUNCHERS):
         yield directory(folder), None
     yield bytes_entry(f"{_STARTUP}/sitecustomize.py", (PROBES / "check_site.py").read_bytes())
     yield bytes_entry(f"{_STARTUP}/check_site.json", json.dumps(settings).encode())
-    programs = dict(_programs(tar, python, root)) | {name: [python.executable] for name in python.names}
+    for name in python.names:
+        yield bytes_entry(f"{_PYTHONS}/{name}", _launcher([python.executable], f"{root}/{_STARTUP}"), 0o755)
     for name, words in programs.items():
         yield bytes_entry(f"{_LAUNCHERS}/{name}", _launcher(words, f"{root}/{_STARTUP}"), 0o755)
     yield from moved(tar_entries(tar, "the check packages"), strip=layout.PREFIX[1:], under=_PREFIX)
 
 
-def _programs(tar: tarfile.TarFile, python: Python, root: str) -> Iterator[tuple[str, list[str]]]:
-    """The name of each program in the wheels, and how to start it. Its first line may name the image's Python."""
+def _programs(
+    tar: tarfile.TarFile, files: Collection[str], python: Python, root: str
+) -> Iterator[tuple[str, list[str]]]:
+    """The name of each program among `files`, and how to start it. Its first line may name the image's Python."""
     first_line = f"#!{INTERPRETER}\n".encode()
     for member in tar.getmembers():
         name = member.name.removeprefix(_PROGRAMS)
-        if "/" not in name and (content := tar.extractfile(member)):
+        if member.name in files and "/" not in name and (content := tar.extractfile(member)):
             path = f"{root}/{_PREFIX}/bin/{name}"
             yield name, [python.executable, path] if content.read(len(first_line)) == first_line else [path]
 
