@@ -16,7 +16,7 @@ import warnings
 from .arrays import Array
 from .cases import Operand, encoded, read_cases, write_json
 from .catalogue import outcome_of
-from .own_code import UnusableError, arity, load_function, message_of, traceback_of
+from .own_code import UnusableError, arity, load_function, message_of, own_words, traceback_of
 
 MYPY = False
 if MYPY:
@@ -30,6 +30,8 @@ NO_GRADIENT = re.compile(
     r"|Tracer|Concretization|[Dd]ifferentiat|JVP|[Tt]ranspose rule|No gradient defined|gradient registry"
 )
 NO_STRIDES = re.compile(r"contiguous|view size is not compatible|stride", re.IGNORECASE)
+# These refuse no input. Their text is the name of a variable, a module or a file, which may be `stride`.
+ONLY_NAMES = (NameError, ImportError, EnvironmentError)
 
 
 def reporting_errors(task):
@@ -109,9 +111,10 @@ def _outcome_of(error, case, probe, root):
     # type: (Exception, Case, Any, str) -> dict[str, Any]
     """An operator may refuse a gradient or a strided input, where it does so aloud."""
     message, trace = message_of(error, root), traceback_of(error, root)
-    if case.differentiated and NO_GRADIENT.search(message):
+    said = "" if isinstance(error, ONLY_NAMES) else own_words(error)
+    if case.differentiated and NO_GRADIENT.search(said):
         return {"absent": message}
-    if any(one.view for one in case.inputs) and (isinstance(error, AssertionError) or NO_STRIDES.search(message)):
+    if any(one.view for one in case.inputs) and (isinstance(error, AssertionError) or NO_STRIDES.search(said)):
         return {"absent": message}
     outcome = outcome_of(error, probe)
     return {"error": message, "traceback": trace} if "error" in outcome else outcome

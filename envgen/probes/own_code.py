@@ -102,12 +102,18 @@ def _is_in(path, root):
     return (path.decode("utf-8", "replace") if isinstance(path, bytes) else path).startswith(root + os.sep)
 
 
+def own_words(error):
+    # type: (BaseException) -> str
+    """Its type, and the first line of its text."""
+    return ": ".join(filter(None, [type(error).__name__, first_line(error)[:LONGEST_ERROR]]))
+
+
 def message_of(error, root):
     # type: (BaseException, str) -> str
     """One line, with the last place in the user's files that led to it."""
     if isinstance(error, UnusableError):
         return first_line(error)
-    message = ": ".join(filter(None, [type(error).__name__, first_line(error)[:LONGEST_ERROR]]))
+    message = own_words(error)
     frames = _own_frames(root)
     return "{} ({}:{})".format(message, frames[-1][0], frames[-1][1]) if frames else message
 

@@ -186,6 +186,17 @@ def test_with_op_only_those_operators_are_compared():
     assert not worse([quick, log], [log, quick])
 
 
+@pytest.mark.parametrize("name", [None, "mine"])
+def test_with_op_an_own_operator_that_is_now_skipped_is_worse_whatever_its_name(name):
+    own = Check(op="dir/ours.py:sq", reference="dir/ours.py:ref", framework="torch", name=name)
+    table = name or "torch"
+    before = in_table(row(f"{table} ours.py:sq float32", device="cuda"), table, "ours.py:sq", "float32", "passed")
+    old = make_report("p", None, [cell(), before])
+    new = make_report("p", None, [cell(), row(own.title, "skipped", device="cuda", reason="no GPU")])
+    report = with_baseline(new, old, None, [Check(op="exp", framework="torch"), own])
+    assert f"{before.name} on cuda: passed, and is now skipped: no GPU" in report.checks[-1].reason
+
+
 def test_where_every_check_is_now_skipped_it_is_exit_1(tmp_path):
     (tmp_path / "p.yaml").write_text("checks: [{name: a, command: 'true', needs: npu}]")
     (tmp_path / "r.json").write_bytes(msgspec.json.encode(make_report("p", None, [row("a", device="npu")])))

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from envgen.data.frameworks import ALL, OPINFO, frameworks
+from envgen.profile.functions import function_in
 from envgen.profile.keys import Check
 from envgen.text.wording import counted, first_few
 from envgen.verify.baseline.growth import Measured
@@ -72,6 +73,8 @@ def _of_chosen(old: Sequence[CheckResult], new: Sequence[CheckResult], chosen: S
 
 def _has_cell(check: Check, cell: Measured) -> bool:
     """Whether a cell is in the tables that an `op` check makes."""
+    if own := function_in(check.op):
+        return (cell.table, cell.operator) == (check.name or check.framework, own.title)
     op, _, pattern = (check.op or "").partition(":")
     if cell.table == f"{check.framework} OpInfo":
         return op in (ALL, OPINFO) and fnmatchcase(cell.operator, pattern or "*")

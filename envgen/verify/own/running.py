@@ -59,12 +59,20 @@ def own_rows(
     rows = []
     for device in present:
         run = Run(check, table, device, f"{folder}-{device}", target)
-        rows += [with_advice(row, check) for row in reference_rows(run, cells, {**task, "task": "own:run_cases"})]
-    if all(row.outcome == "not implemented" for row in rows):
-        said = next((row for row in rows if row.metrics["dtype"] == "float32"), rows[0]).reason
-        why = f"it ran in no type, so nothing was compared: {said}"
-        rows.append(CheckResult(name=check.title, status="failed", device=present[0], reason=why))
+        ran = [with_advice(row, check) for row in reference_rows(run, cells, {**task, "task": "own:run_cases"})]
+        rows += ran
+        if all(row.outcome == "not implemented" for row in ran):
+            rows.append(_ran_in_no_type(check, ran, list(devices)))
     return rows + skipped
+
+
+def _ran_in_no_type(check: Check, cells: Sequence[CheckResult], devices: Sequence[str]) -> CheckResult:
+    """The failure of the one device that `cells` are of, whatever the operator did on the others."""
+    said = next((row for row in cells if row.metrics["dtype"] == "float32"), cells[0])
+    why = f"it ran in no type, so nothing was compared: {said.reason}"
+    if said.device == "cpu" and len(devices) > 1:
+        why += f"; if it is for {devices[1]} alone, give the check `needs: {devices[1]}`"
+    return CheckResult(name=check.title, status="failed", device=said.device, reason=why)
 
 
 def _send_code(check: Check, folder: str, target: Target, where: str) -> Task:

@@ -1,11 +1,21 @@
 """An operator of the profile's own, really run: under numpy, which needs no download."""
 
+import dataclasses
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from envgen import load_profile, verify_python
+from envgen.data.paths import PROBES
 from envgen.errors import InputError
+from envgen.files.archives import path_entries
+from envgen.host.devices import Access
+from envgen.tasks.supervisor import supervise
+from envgen.verify.catalogue.references import reference_rows
+from envgen.verify.host import host_target
+from envgen.verify.own.running import own_rows
+from envgen.verify.target import AlteredTarget
 from tests.support import envgen
 from tests.verify.frameworks import rows_of
 
@@ -154,3 +164,31 @@ def test_it_is_skipped_without_the_device_that_it_needs(tmp_path):
     path.write_text(path.read_text().replace("numpy", "torch"))
     (row,) = rows_of(load_profile(path), absent={"cuda": "there is none"})
     assert (row.name, row.device, row.status) == ("torch ours.py:op", "cuda", "skipped")
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [("1 // 0", "failed"), ("stride", "failed"), ("raise ValueError('it must be contiguous')", "passed")],
+)
+def test_only_an_errors_own_words_refuse_a_strided_input(tmp_path, fault, status):
+    source = f"{TWICE}def op(x):\n    if not x.flags.c_contiguous:\n        {fault}\n    return x + x"
+    (row,) = rows(tmp_path, "", op="strided_ops.py:op", reference="strided_ops.py:ref", strided_ops=source)
+    assert row.status == status
+
+
+def test_it_must_run_in_some_type_on_each_device(tmp_path, monkeypatch):
+    """numpy has no GPU, so a variable stands in for one."""
+    source = f"{TWICE}import os\ndef op(x):\n    if 'ON_GPU' in os.environ:\n        raise NotImplementedError\n"
+    check = load_profile(write(tmp_path, f"{source}    return x + x")).checks[0]
+
+    def on_a_stand_in(run, cells, task):
+        target = AlteredTarget(run.target, env={"ON_GPU": "1"} if run.device == "cuda" else {})
+        found = reference_rows(dataclasses.replace(run, device="cpu", target=target), cells, task)
+        return [replace(row, device=run.device) for row in found]
+
+    monkeypatch.setattr("envgen.verify.own.running.reference_rows", on_a_stand_in)
+    with host_target(sys.executable, Access()) as target:
+        target.put(path_entries(PROBES, "envgen_probes"))
+        found = supervise(lambda: own_rows(check, {"cpu": None, "cuda": None}, "own", target, "here"))
+    outcomes = [("cpu", "passed"), ("cuda", "not implemented"), ("cuda", "failed")]
+    assert [(row.device, row.outcome) for row in found] == outcomes
