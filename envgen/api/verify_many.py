@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,13 +79,16 @@ def verify_profiles(
     refuse_two_targets(image, python)
     require = known_devices(listed(require))
     files = report_files(junit, html)
-    names = expand_profiles(listed(profiles))
-    if not names:
+    names, unmatched = _expanded(listed(profiles))
+    if not names and not unmatched:
         raise InputError("no profile was given", fix="give a name, a path or a pattern")
     loaded = {name: _loaded(name, load or _profile_or_image) for name in names}
     titles = {name: title_of(name) if isinstance(one, EnvgenError) else one.name for name, one in loaded.items()}
     for path in files.paths:
         _refuse_inputs(path, loaded, other_inputs(python, baseline))
+    if unmatched:
+        files.write([without_verdict(pattern, error) for pattern, error in unmatched.items()])
+        raise next(iter(unmatched.values()))
     try:
         baselines = None if baseline is None else as_baselines(baseline)
     except EnvgenError as error:
@@ -119,6 +122,17 @@ def verify_profiles(
     except OSError as error:  # the verdicts must not be lost with the file
         return Verifications(results, from_os_error(error))
     return Verifications(results, None)
+
+
+def _expanded(given: Sequence[str]) -> tuple[list[str], dict[str, InputError]]:
+    """The profiles that they stand for, and the error of each pattern that matches none."""
+    names, unmatched = [], {}
+    for one in given:
+        try:
+            names += expand_profiles(one)
+        except InputError as error:
+            unmatched[one] = error
+    return expand_profiles(names), unmatched
 
 
 def _profile_or_image(name: str) -> Profile | ImageName:

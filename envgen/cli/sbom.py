@@ -43,6 +43,7 @@ def sbom(
     names = expand_subjects(profiles)
     load = partial(open_profile, route=route, sets=sets, base=base, platform=platform)
     files = output_files(profiles, names, output, load) if output else {}
+    is_several = len(names) > 1 or set(names) != set(profiles)  # a pattern is, however many it matches
 
     def list_one(name: str) -> int:
         subject = name if image_to_read(name) else load(name)
@@ -56,7 +57,7 @@ def sbom(
         )
         if subject is name and (route or sets or base):
             print_warning(f"--route, --set and --base are for profiles, and {name} is an image")
-        if as_json or (len(names) > 1 and not output):
+        if as_json or (is_several and not output):
             print_json(document)
         else:
             print(printable(str(files[name])) if output else json.dumps(document, indent=2))

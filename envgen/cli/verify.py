@@ -23,7 +23,7 @@ from envgen.cli.options import (
 )
 from envgen.cli.reports import NO_VERDICT, print_report
 from envgen.cli.several import print_stopped
-from envgen.errors import EnvgenError
+from envgen.errors import EnvgenError, InputError
 from envgen.terminal.output import print_error
 
 if TYPE_CHECKING:
@@ -78,9 +78,7 @@ def verify(
     """
     from envgen.api.verify import verify_profile
     from envgen.host.devices import DeviceChoice
-    from envgen.profile.patterns import expand_profiles
 
-    names = expand_profiles(profiles)
     load = partial(open_profile_or_image, route=route, sets=sets, base=base, platform=platform, trust=trust)
     options: dict[str, Any] = {
         "image": image,
@@ -95,10 +93,20 @@ def verify(
         "junit": junit,
         "html": html,
     }
-    if len(names) > 1:
-        raise typer.Exit(_verify_several(names, {**options, "load": load}, as_json))
-    report, errors = verify_profile(load(names[0]), **options)
-    raise typer.Exit(print_report(report, names[0], as_json, errors))
+    if not _is_one_name(profiles):
+        raise typer.Exit(_verify_several(profiles, {**options, "load": load}, as_json))
+    report, errors = verify_profile(load(profiles[0]), **options)
+    raise typer.Exit(print_report(report, profiles[0], as_json, errors))
+
+
+def _is_one_name(arguments: list[str]) -> bool:
+    """A pattern counts as several however many it matches, so that a script need not know."""
+    from envgen.profile.patterns import expand_profiles
+
+    try:
+        return len(set(arguments)) == 1 and expand_profiles(arguments) == arguments[:1]
+    except InputError:  # it matches nothing, which the report files must say too
+        return False
 
 
 def _verify_several(names: list[str], options: dict[str, Any], as_json: bool) -> int:

@@ -65,6 +65,13 @@ def test_the_json_lines_are_the_baseline_of_each_profile(family):
     assert "holds an error in place of" in c.result.cause and "has no report of d" in d.result.cause
 
 
+@pytest.mark.parametrize(("pattern", "said"), [("[c].yaml", "no_such_key"), ("[z].yaml", "no profile matches")])
+def test_a_pattern_leaves_no_earlier_report_however_few_it_matches(family, pattern, said):
+    (family / "r.xml").write_text("of an earlier run")
+    envgen("verify", pattern, *HOST, "--junit", "r.xml", code=2)
+    assert JUnitXml.fromfile("r.xml").errors == 1 and said in (family / "r.xml").read_text()
+
+
 def test_a_baseline_that_is_no_report_stops_them_all_and_the_files_say_so(family):
     (family / "r.json").write_text("{")
     with pytest.raises(api.InputError, match="cut short"):
