@@ -68,8 +68,8 @@ def _with_an_image(old: Entry | ImageToRead, new: Entry | ImageToRead, images: I
             progress.warn(gap)
         return image
 
-    def read_base(pin: BasePin) -> Contents | None:
-        contents = images.base(pin)
+    def read_base(pin: BasePin, platform: str) -> Contents | None:
+        contents = images.base(pin, platform)
         if contents is None:
             progress.warn(f"the base {pin.reference} is not here, so its packages show as differences; pull it first")
         return contents

@@ -81,10 +81,10 @@ class Images:
             raise InputError(f"{name.text} is for {image.platform}", where="--platform", fix=fix)
         return read_image(name.text, image, self.store, self.engine)
 
-    def base(self, pin: BasePin) -> Contents | None:
+    def base(self, pin: BasePin, platform: str) -> Contents | None:
         from envgen.inventory.installed.images import base_contents
 
-        return base_contents(pin, self.store, self.engine)
+        return base_contents(pin, platform, self.store, self.engine)
 
     def _local(self, name: ImageToRead, platform: str | None) -> Image | None:
         text = name.text.removeprefix("docker://")

@@ -8,9 +8,11 @@ from envgen import progress
 from envgen.engine.client import Engine
 from envgen.errors import EnvgenError
 from envgen.host.devices import Access
+from envgen.inventory.locked_base import locked_base
 from envgen.inventory.lookup import find_image
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
+from envgen.profile.unlocked import unlocked_steps
 from envgen.store import Store
 from envgen.verify.container import container_target
 from envgen.verify.contents.extras import Reference
@@ -24,7 +26,7 @@ def read_reference(
 
     `image` is the ID of the image under test, and `inventory` what that has.
     """
-    if not (lock.base or profile.run or profile.builds or profile.copy or profile.mounts):
+    if not (lock.base or unlocked_steps(profile) or profile.mounts):
         return None
     own = _own_image(profile, store, engine)
     reference = own or _base_image(lock, engine)
@@ -47,11 +49,5 @@ def _own_image(profile: Profile, store: Store, engine: Engine) -> str | None:
 
 
 def _base_image(lock: Entry, engine: Engine) -> str | None:
-    """Only the very image that the lock pins."""
-    if lock.base is None:
-        return None
-    for name in (lock.base.reference, lock.base.image):
-        found = engine.image_for(name, lock.platform)
-        if found and found.base_identity == lock.base.layers:
-            return found.id
-    return None
+    found = locked_base(lock.base, lock.platform, engine) if lock.base else None
+    return found.id if found else None

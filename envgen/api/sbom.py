@@ -20,6 +20,7 @@ from envgen.inventory.installed.values import ImageContents
 from envgen.local.outputs import refuse_inputs
 from envgen.lock.entry import Entry
 from envgen.profile import Profile, load_profile
+from envgen.profile.unlocked import unlocked_steps
 from envgen.reports.sbom import bill_of_image, bill_of_materials
 from envgen.resolve.current import require_current_entry
 from envgen.store import Store
@@ -69,14 +70,15 @@ def _of_profile(profile: Profile, toolchain: bool) -> dict[str, Any]:
         with suppress(MachineError):  # there may be no engine, and the list says what it then lacks
             image = with_images(lambda images: _its_image(profile, images.store, images.engine), offline=True)
             built = image.contents if image else None
-    if profile.run and not built:
-        progress.note("what the `run` steps install is in no lock; --installed lists that too")
+    if (steps := unlocked_steps(profile)) and not built:
+        keys = ", ".join(f"`{key}`" for key in steps)
+        progress.note(f"what comes from {keys} is in no lock; --installed lists that too")
     return bill_of_materials(profile, entry, toolchain=toolchain, store=store, built=built)
 
 
 def sbom_to_attach(profile: Profile, entry: Entry, store: Store, engine: Engine) -> tuple[dict[str, Any], str]:
     """For `push`: the document, and a hash that is the same wherever the image is pushed from."""
-    installs_more = bool(profile.run or profile.builds)
+    installs_more = bool(unlocked_steps(profile))
     image = _its_image(profile, store, engine) if installs_more or _lacks_base(entry, store) else None
     with progress.muted():
         gist = value_hash(bill_of_materials(profile, entry))

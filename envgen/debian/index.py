@@ -18,6 +18,8 @@ _INDEXED_LINE = re.compile(
 )
 _NAME_NOT_FIRST = re.compile(r"\n\n(?!Package: |\n|\Z)")
 _NO_ORIGIN = Origin()
+_WITHOUT_FILES = ("not-installed", "config-files")
+_CONFIGURED = ("installed", "triggers-pending", "triggers-awaited")
 _NAMING_FIELD = re.compile(r"(Package|(Pre-)?Depends|Recommends|Suggests|Conflicts|Breaks|Replaces|Enhances|Provides):")
 
 
@@ -63,6 +65,15 @@ class Deb:
     def is_held(self) -> bool:
         """Whether `apt-mark hold` keeps it at its version."""
         return str(self.fields.get("Status", "")).startswith("hold ")
+
+    @property
+    def state(self) -> str:
+        """How far dpkg has got with it. The records of a distroless image do not say, and are of whole packages."""
+        return str(self.fields.get("Status", "installed")).rpartition(" ")[2]
+
+    @property
+    def is_configured(self) -> bool:
+        return self.state in _CONFIGURED
 
     def satisfies(self, relation: Relation) -> bool:
         """Whether it is, or provides, what `relation` names."""
@@ -139,9 +150,14 @@ def _with_names_first(text: str) -> str:
     )
 
 
-def installed_debs(status: bytes) -> list[Deb]:
-    """The packages that dpkg's status file lists as installed."""
+def present_debs(status: bytes) -> list[Deb]:
+    """The packages in dpkg's status file whose files are there, configured or not."""
     index = PackageIndex()
     index.add(status.decode(errors="replace"))
     debs = (deb for named in index.named.values() for deb in named)
-    return [deb for deb in debs if deb.fields.get("Status", "").endswith(" installed")]
+    return [deb for deb in debs if deb.fields.get("Version") and deb.state not in _WITHOUT_FILES]
+
+
+def installed_debs(status: bytes) -> list[Deb]:
+    """Those of them that are configured, and so can meet a dependency."""
+    return [deb for deb in present_debs(status) if deb.is_configured]

@@ -40,7 +40,7 @@ MANY = {
     "code/developed/developed.egg-info/PKG-INFO": "Name: developed\nVersion: 1\n",
     "code/unlinked/unlinked.egg-info/PKG-INFO": "Name: unlinked\nVersion: 1\n",
     # conda links an environment's files to those in its cache, which come first here.
-    "conda/a/pytorch-2.1.0-h1_0/info/index.json": "{}",
+    "conda/a/pytorch-2.1.0-h1_0/info/index.json": '{"name": "pytorch", "version": "2.1.0", "build": "h1_0"}',
     f"conda/a/pytorch-2.1.0-h1_0/{SITE}/{TORCH}": "Name: torch\nVersion: 2.1.0\n",
     f"conda/envs/ml/{SITE}/{TORCH}": Link(f"conda/a/pytorch-2.1.0-h1_0/{SITE}/{TORCH}", tarfile.LNKTYPE),
     **conda_record("conda/envs/ml", "pytorch", "2.1.0", f"{SITE}/{TORCH}", channel="https://me:pw@a.example/t/x/ours"),
@@ -82,6 +82,13 @@ def test_every_environment_counts_and_no_cache_or_leftover_does(read):
     others = ("bundled", "developed", "mixed-case", "old", "poetrys", "targeted", "zipped")
     assert names(contents, "pip") == {"six 1.16", *(f"{name} 1" for name in others)}
     assert [one.name for one in contents.packages if one.is_bundled] == ["bundled"]
+
+
+@pytest.mark.parametrize("index", ["", "[]", '{"name": "app", "version": "1", "build": "7"}'])
+def test_what_only_looks_like_a_cache_hides_nothing(read, index):
+    files = distribution(f"app/.venv/{SITE}", "a", "1")
+    files |= distribution(f"srv/archive-viewer/{SITE}", "c", "1") | distribution(f"uv/archive-v0/x/{SITE}", "d", "1")
+    assert names(read(files | {"app/info/index.json": index}), "pip") == {"a 1", "c 1"}
 
 
 def test_the_engine_gives_what_the_store_does(engine, read):

@@ -80,6 +80,13 @@ def test_a_base_and_sources_are_listed_without_logins(tmp_path):
     assert json.loads(done.stdout)["compositions"][0]["aggregate"] == "incomplete"
 
 
+def test_what_a_source_build_makes_is_said_to_be_missing(tmp_path):
+    done = envgen("sbom", "hdf[5]", cwd=tmp_path)
+    (line,) = done.stdout.splitlines()  # as for any pattern
+    assert json.loads(line)["compositions"][0]["aggregate"] == "incomplete"
+    assert "`builds`" in done.stderr and "--installed" in done.stderr
+
+
 def test_it_needs_a_current_lock(tmp_path):
     (tmp_path / "p.yaml").write_text("python: 3.11")
     assert "envgen lock" in envgen("sbom", "p.yaml", "-o", "out.json", cwd=tmp_path, code=2).stderr

@@ -16,7 +16,14 @@ import envgen as api
 from envgen.host.devices import Access
 from envgen.lock.entry import BasePin, Entry, Package, TreePin
 from envgen.verify.contents.extras import Reference, find_extras
-from envgen.verify.contents.inventory import CondaRecord, DebianPackage, Distribution, Inventory, take_inventory
+from envgen.verify.contents.inventory import (
+    CondaRecord,
+    DebianPackage,
+    Distribution,
+    Inventory,
+    take_inventory,
+    with_debian,
+)
 from envgen.verify.contents.locked import compare_lock
 from envgen.verify.host import host_target
 from tests.images import derive
@@ -177,6 +184,14 @@ def test_what_debian_requires_and_its_python_modules_are_not_extra(tmp_path):
     lock = lock_of(locked("apt", "python3-six"), locked("apt", "libc6"))
     found = differing(profile_with(tmp_path), lock, inventory, is_image=True)
     assert found == dict.fromkeys(["apt curl", "apt libother", "apt libc6:i386"], "extra")
+
+
+def test_a_debian_package_that_is_only_unpacked_is_extra_and_does_not_meet_the_lock(tmp_path):
+    states = {"wanted": "unpacked", "stray": "half-configured", "gone": "config-files", "late": "triggers-pending"}
+    status = "".join(f"\nPackage: {name}\nStatus: install ok {state}\nVersion: 1.0\n" for name, state in states.items())
+    lock = lock_of(locked("apt", "wanted"), locked("apt", "late"))
+    found = differing(profile_with(tmp_path), lock, with_debian(having(), status), is_image=True)
+    assert found == {"apt wanted": "missing", "apt stray": "extra"}
 
 
 def test_what_the_base_has_is_not_extra(tmp_path):

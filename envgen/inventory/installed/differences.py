@@ -32,7 +32,7 @@ class Holding(NamedTuple):
 
 
 def beside_lock(
-    entry: Entry, image: ImageContents, read_base: Callable[[BasePin], Contents | None]
+    entry: Entry, image: ImageContents, read_base: Callable[[BasePin, str], Contents | None]
 ) -> tuple[Holding, Holding]:
     """A lock entry and an image, without what the entry does bring into an image but cannot list.
 
@@ -43,7 +43,8 @@ def beside_lock(
     if made and (made.entry.base, made.entry.sources) != (entry.base, entry.sources):
         made = None
     is_all_locked = bool(made and made.is_all_locked)
-    expected = locked_contents(entry, read_base(entry.base) if entry.base and not is_all_locked else None)
+    base = read_base(entry.base, entry.platform) if entry.base and not is_all_locked else None
+    expected = locked_contents(entry, base)
     wanted = [one for one in expected.packages if not one.is_bundled]
     for tree in entry.trees:
         built = [one.version for one in found if one.origin and (one.kind, one.name) == ("pip", tree.name)]

@@ -20,6 +20,7 @@ from envgen.inventory.installed.excerpts import from_container, from_layers
 from envgen.inventory.installed.locked import locked_contents
 from envgen.inventory.installed.records import choose, contents_of, stored_base
 from envgen.inventory.installed.values import Contents, ImageContents, Installed, Provenance
+from envgen.inventory.locked_base import locked_base
 from envgen.lock.entry import BasePin, Entry
 from envgen.profile.keys import Source
 from envgen.profile.requirement import pip_name
@@ -61,15 +62,12 @@ def read_image(name: str, image: Image, store: Store, engine: Engine) -> ImageCo
     return ImageContents(name=name, id=image.id, platform=image.platform, contents=contents, provenance=provenance)
 
 
-def base_contents(pin: BasePin, store: Store, engine: Engine) -> Contents | None:
+def base_contents(pin: BasePin, platform: str, store: Store, engine: Engine) -> Contents | None:
     """What the locked base holds, if the store or the engine has that very image."""
     if (stored := stored_base(pin, store)) is not None:
         return stored
-    for name in (pin.reference, pin.image):
-        image = engine.image(name)
-        if image and image.base_identity == pin.layers:
-            return read_image(pin.image, image, store, engine).contents
-    return None
+    image = locked_base(pin, platform, engine)
+    return read_image(pin.image, image, store, engine).contents if image else None
 
 
 def _contents(image: Image, store: Store, engine: Engine) -> Contents:
@@ -78,7 +76,9 @@ def _contents(image: Image, store: Store, engine: Engine) -> Contents:
         with suppress(InputError, FileNotFoundError):  # a layer is damaged, or has just been tidied away
             layers = [Layer(sha256, store.size(sha256), "") for sha256 in image.layers]
             return contents_of(from_layers(layers, store, choose))
-    with created(engine, image.id) as container:
+    # On the containerd store one ID may stand for several platforms, of which the engine would take its own.
+    is_ambiguous = engine.facts.has_containerd_store and image.platform != engine.facts.platform
+    with created(engine, image.id, platform=image.platform if is_ambiguous else None) as container:
         return contents_of(from_container(container, choose))
 
 

@@ -19,6 +19,7 @@ _METADATA = re.compile(r"(.+\.dist-info)/METADATA|(.+\.egg-info)(?:/PKG-INFO)?|(
 _ZIPPED_EGG = re.compile(r".*/([^/-]+)-(\d[^/-]*)[^/]*\.egg")
 _NAME = re.compile(r"[A-Za-z0-9][\w. -]*", re.ASCII)
 _CACHE = re.compile(r"(^|/)(\.cache|archive-v\d+|virtualenv/wheel)/")  # of uv, pixi, Poetry and virtualenv
+_UV_CACHE = re.compile(r"(^|/)archive-v\d+/")
 _UNPACKED_BY_CONDA = "/info/index.json"
 _LONGEST_HEAD = 1_000_000  # bytes
 
@@ -26,9 +27,9 @@ _LONGEST_HEAD = 1_000_000  # bytes
 def choose(path: str) -> Shorten | None:
     if path.endswith((".dist-info/METADATA", ".egg-info", ".egg-info/PKG-INFO", ".egg/EGG-INFO/PKG-INFO")):
         return _name_and_version
-    if path.endswith((".dist-info/INSTALLER", ".dist-info/direct_url.json", ".egg-link")):
+    if path.endswith((".dist-info/INSTALLER", ".dist-info/direct_url.json", ".egg-link", _UNPACKED_BY_CONDA)):
         return _head
-    return nothing if path.endswith((".dist-info/RECORD", ".egg", _UNPACKED_BY_CONDA)) else None
+    return nothing if path.endswith((".dist-info/RECORD", ".egg")) else None
 
 
 def _head(content: IO[bytes]) -> bytes:
@@ -42,13 +43,23 @@ def _name_and_version(content: IO[bytes]) -> bytes:
     return name[1] + b"\n" + version[1] if name and version else b""
 
 
+def _is_unpacked_by_conda(path: str, text: bytes) -> bool:
+    """Whether this is the index.json of a package in a cache, whose directory is called NAME-VERSION-BUILD."""
+    if path.endswith(_UNPACKED_BY_CONDA):
+        with suppress(ValueError, KeyError, TypeError, RecursionError):
+            index = json.loads(text)
+            folder = posixpath.basename(path.removesuffix(_UNPACKED_BY_CONDA))
+            return folder.startswith(f"{index['name']}-{index['version']}-{index['build']}")
+    return False
+
+
 class Distributions:
     """What `pip list` would show in each environment, and in each directory that `pip install --target` filled."""
 
     def __init__(self, files: Excerpts) -> None:
         self._files = files
         self._linked = {self._target_of(path) for path in files if path.endswith(".egg-link")}
-        unpacked = (path for path in files if path.endswith(_UNPACKED_BY_CONDA))
+        unpacked = (path for path, text in files.items() if _is_unpacked_by_conda(path, text))
         self._conda_caches = tuple(f"{path.removesuffix(_UNPACKED_BY_CONDA)}/" for path in unpacked)
         self.damaged: list[str] = []
         """The paths of metadata that names no distribution."""
@@ -81,7 +92,7 @@ class Distributions:
             return False
         if posixpath.basename(folder) in SITES:
             # Poetry and pre-commit keep real environments in ~/.cache.
-            return "/archive-v" not in folder
+            return not _UV_CACHE.search(folder)
         if folder in self._linked:
             return True
         is_vendored = any(part in SITES for part in folder.split("/"))

@@ -28,7 +28,6 @@ _UNREAD = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"\w\S*")
-_WITHOUT_FILES = ("not-installed", "config-files")
 _METADATA = re.compile(rb"(?m)(?:^/|^[0-9a-f]{32} +)(.*?\.(?:dist|egg)-info)(?=/|$)")
 
 
@@ -65,19 +64,18 @@ def system_of(files: Excerpts) -> System | None:
 
 def dpkg_packages(files: Excerpts) -> Iterator[Installed]:
     """Those whose files are there, configured or not."""
-    from debian.deb822 import Deb822
+    from envgen.debian.index import present_debs
 
     for path in filter(_DPKG_STATUS.fullmatch, files):
-        for fields in Deb822.iter_paragraphs(files[path].decode(errors="replace").split("\n"), use_apt_pkg=False):
-            name, version = fields.get("Package", ""), fields.get("Version")
-            if _NAME.fullmatch(name) and version and not fields.get("Status", "").endswith(_WITHOUT_FILES):
+        for deb in present_debs(files[path]):
+            if _NAME.fullmatch(deb.name):
                 yield Installed(
                     kind="apt",
-                    name=name,
-                    version=version,
+                    name=deb.name,
+                    version=deb.version,
                     record=path,
-                    architecture=fields.get("Architecture", ""),
-                    source=stated_source(name, version, fields.get("Source")),
+                    architecture=deb.fields.get("Architecture", ""),
+                    source=stated_source(deb.name, deb.version, deb.fields.get("Source")),
                 )
 
 

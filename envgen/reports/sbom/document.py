@@ -15,6 +15,7 @@ from envgen.inventory.installed.records import stored_base
 from envgen.inventory.installed.values import Contents, ImageContents, Installed, System
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile, Source
+from envgen.profile.unlocked import unlocked_steps
 from envgen.reports.sbom import pins
 from envgen.reports.sbom.fields import Json, properties
 from envgen.reports.sbom.packages import package_components, system_component
@@ -62,7 +63,7 @@ def bill_of_materials(
     if toolchain:
         bill.add_toolchain(entry, store)
     bill.add(_pinned(entry, profile.sources, profile.restricted))
-    brings_more = bool(entry.base or profile.run or profile.local_copies)  # files that no lock lists
+    brings_more = bool(entry.base or unlocked_steps(profile))
     return bill.document(subject, "pre-build", "incomplete" if brings_more else None)
 
 

@@ -10,6 +10,7 @@ from envgen.lock.entry import Entry, Kind, Package
 from envgen.lock.file import lock_path
 from envgen.profile.keys import Profile
 from envgen.profile.requirement import pip_name
+from envgen.profile.unlocked import unlocked_steps
 from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.inventory import Distribution, Inventory
 from envgen.verify.contents.lookup import distribution_names, find_conda_package
@@ -51,7 +52,7 @@ def find_extras(
         Comparison(kind=kind, name=name, wanted=None, found=version, matches=False, where=where)
         for kind, name, version in sorted(_not_in_lock(profile, lock, inventory, is_image=is_image))
     ]
-    has_steps = bool(profile.run or profile.builds or profile.copy)
+    has_steps = bool(unlocked_steps(profile))
     reference = read_reference(inventory) if candidates and read_reference else None
     is_whole = reference is not None and reference.is_whole
     steps = "" if is_whole else _what_steps_install(profile)
@@ -96,7 +97,7 @@ def _not_in_lock(
 
     apt_names = {package.name for package in allowed if package.kind == "apt"}
     apt_names |= _smallest_system(profile, inventory, apt_names)
-    for name, package in (inventory.debian | inventory.foreign_debian).items():
+    for name, package in inventory.all_debian.items():
         if name not in apt_names:
             yield "apt", name, package.version
 
@@ -136,7 +137,7 @@ def _smallest_system(profile: Profile, inventory: Inventory, locked: set[str]) -
 
 def _has(inventory: Inventory, kind: Kind, name: str) -> bool:
     if kind == "apt":
-        return name in inventory.debian or name in inventory.foreign_debian
+        return name in inventory.all_debian
     return name in (inventory.conda if kind == "conda" else inventory.distributions)
 
 

@@ -37,7 +37,6 @@ for file in /var/lib/dpkg/status /var/lib/dpkg/status.d/*; do
     done < "$file" || exit
 done
 """
-_CONFIGURED = ("installed", "triggers-pending", "triggers-awaited")
 
 
 class UnreadableError(EnvgenError):
@@ -105,6 +104,12 @@ class Inventory(Struct, frozen=True, kw_only=True):
     debian: dict[str, DebianPackage] = {}
     foreign_debian: dict[str, DebianPackage] = {}
     """Those for another architecture than the system's, as NAME:ARCHITECTURE."""
+    unconfigured_debian: dict[str, DebianPackage] = {}
+    """Those that are only unpacked. They meet nothing that a profile asks for, but their files are there."""
+
+    @property
+    def all_debian(self) -> dict[str, DebianPackage]:
+        return self.debian | self.foreign_debian | self.unconfigured_debian
 
     @property
     def python(self) -> str | None:
@@ -119,8 +124,7 @@ def take_inventory(target: Target, *, is_image: bool) -> Inventory:
     records = _output(target.start(["/bin/sh", "-c", _LIST_CONDA], None, {})).splitlines()
     prefixes = list(dict.fromkeys(path.rpartition("/conda-meta/")[0] for path in records))
     found = _ask_python(target, prefixes) or Inventory(conda=_records_by_file_name(records))
-    native, foreign = _debian_packages(_output(debian))
-    return msgspec.structs.replace(found, debian=native, foreign_debian=foreign)
+    return with_debian(found, _output(debian))
 
 
 def _ask_python(target: Target, prefixes: list[str]) -> Inventory | None:
@@ -165,28 +169,27 @@ def _records_by_file_name(paths: list[str]) -> dict[str, CondaRecord]:
     return records
 
 
-def _debian_packages(status: str) -> tuple[dict[str, DebianPackage], dict[str, DebianPackage]]:
-    """The packages that are fully installed: for the system's own architecture, which is dpkg's, and for others."""
-    from debian.deb822 import Deb822
+def with_debian(inventory: Inventory, status: str) -> Inventory:
+    """`inventory` with the packages in dpkg's status. The system's own architecture is dpkg's."""
+    from envgen.debian.index import present_debs
 
-    paragraphs = list(Deb822.iter_paragraphs(status.splitlines(), use_apt_pkg=False))
-    own_architecture = next((one.get("Architecture") for one in paragraphs if one.get("Package") == "dpkg"), None)
-    native, foreign = {}, {}
-    for one in paragraphs:
-        configured = one.get("Status", "installed").rpartition(" ")[2] in _CONFIGURED
-        if not configured or "Package" not in one or "Version" not in one:
-            continue
+    debs = present_debs(status.encode())
+    own_architecture = next((deb.fields.get("Architecture") for deb in debs if deb.name == "dpkg"), None)
+    native, foreign, unconfigured = {}, {}, {}
+    for deb in debs:
         package = DebianPackage(
-            name=one["Package"],
-            version=one["Version"],
-            provides=one.get("Provides", ""),
-            depends=one.get("Depends", ""),
-            pre_depends=one.get("Pre-Depends", ""),
-            is_required=one.get("Priority") == "required" or one.get("Essential") == "yes",
+            name=deb.name,
+            version=deb.version,
+            provides=deb.fields.get("Provides", ""),
+            depends=deb.fields.get("Depends", ""),
+            pre_depends=deb.fields.get("Pre-Depends", ""),
+            is_required=deb.fields.get("Priority") == "required" or deb.fields.get("Essential") == "yes",
         )
-        architecture = one.get("Architecture", "all")
-        if own_architecture is None or architecture in ("all", own_architecture):
-            native[package.name] = package
+        architecture = deb.fields.get("Architecture", "all")
+        if own_architecture is not None and architecture not in ("all", own_architecture):
+            foreign[f"{deb.name}:{architecture}"] = package
+        elif deb.is_configured:
+            native[deb.name] = package
         else:
-            foreign[f"{package.name}:{architecture}"] = package
-    return native, foreign
+            unconfigured[deb.name] = package
+    return msgspec.structs.replace(inventory, debian=native, foreign_debian=foreign, unconfigured_debian=unconfigured)
