@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from envgen import progress
 from envgen.api.arguments import ALL_DEVICES, ProfileLike, trusted_profile
 from envgen.api.lists import Names, listed
-from envgen.api.sbom import sbom_to_attach
+from envgen.api.sbom import sbom_gist, sbom_to_attach
 from envgen.engine.client import Engine
 from envgen.engine.registry import RegistryError
 from envgen.errors import InputError
@@ -242,9 +242,9 @@ class _Push:
         manifest = image if isinstance(image, Manifest) else publisher.image(image, candidate.publication.inputs)
         publication = candidate.publication.with_digest(manifest.digest)
         report = publication.report
-        sbom, gist = sbom_to_attach(profile, publication.entry, self.store, self.engine)
+        sbom = partial(sbom_to_attach, profile, publication.entry, self.store, self.engine)
         attachments = [
-            Attachment(SBOM_TYPE, "sbom.cdx.json", f"{json.dumps(sbom, indent=2)}\n".encode(), gist),
+            Attachment(SBOM_TYPE, "sbom.cdx.json", sbom, sbom_gist(profile, publication.entry)),
             Attachment(VERDICT_TYPE, "verdict.json", msgspec.json.encode(report), gist_of(report)),
         ]
         checks = publisher.attach(manifest, attachments, candidate.check_files, signing=self.options.sign is not None)

@@ -76,15 +76,21 @@ def _of_profile(profile: Profile, toolchain: bool) -> dict[str, Any]:
     return bill_of_materials(profile, entry, toolchain=toolchain, store=store, built=built)
 
 
-def sbom_to_attach(profile: Profile, entry: Entry, store: Store, engine: Engine) -> tuple[dict[str, Any], str]:
-    """For `push`: the document, and a hash that is the same wherever the image is pushed from."""
+def sbom_gist(profile: Profile, entry: Entry) -> str:
+    """For `push`: a hash of its SBOM that is the same wherever the image is pushed from, and reads no image."""
+    with progress.muted():
+        return value_hash(bill_of_materials(profile, entry))
+
+
+def sbom_to_attach(profile: Profile, entry: Entry, store: Store, engine: Engine) -> bytes:
+    """For `push`: the lock's list; or the image's, where steps may have installed more."""
     installs_more = bool(unlocked_steps(profile))
     image = _its_image(profile, store, engine) if installs_more or _lacks_base(entry, store) else None
-    with progress.muted():
-        gist = value_hash(bill_of_materials(profile, entry))
     if image and installs_more:
-        return bill_of_image(image), gist
-    return bill_of_materials(profile, entry, store=store, built=image.contents if image else None), gist
+        document = bill_of_image(image)
+    else:
+        document = bill_of_materials(profile, entry, store=store, built=image.contents if image else None)
+    return f"{json.dumps(document, indent=2)}\n".encode()
 
 
 def _lacks_base(entry: Entry, store: Store) -> bool:

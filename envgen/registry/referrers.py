@@ -5,7 +5,7 @@ A registry without the referrers API has the list of them under a tag that is na
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
@@ -36,9 +36,13 @@ class Attachment(NamedTuple):
 
     artifact_type: str
     name: str
-    content: bytes
+    content: bytes | Callable[[], bytes]
+    """What takes long to make is a function, which is called only if the file is to be sent."""
     gist: str
     """A hash of what matters in it. It is not attached if the latest of its type has the same."""
+
+    def read(self) -> bytes:
+        return self.content() if callable(self.content) else self.content
 
     @property
     def title(self) -> str:
@@ -120,7 +124,7 @@ class Referrers:
             return True
         # The checks' files may be signed next, so the annotation is not taken at its word.
         with suppress(BrokenReferrerError):
-            return self._file(latest) == blob_of(attachment.content)
+            return self._file(latest) == blob_of(attachment.read())
         return False
 
     def _put(self, subject: Manifest, attachment: Attachment) -> msgspec.Raw:
@@ -128,7 +132,7 @@ class Referrers:
         repository = self._repository
         annotations = {_CREATED: self._next_date(attachment.artifact_type), _GIST: attachment.gist}
         about = {"artifactType": attachment.artifact_type, "annotations": annotations}
-        layer = descriptor(attachment.artifact_type, repository.put_blob(attachment.content))
+        layer = descriptor(attachment.artifact_type, repository.put_blob(attachment.read()))
         document = {
             "schemaVersion": 2,
             "mediaType": MANIFEST_TYPE,

@@ -133,6 +133,8 @@ def test_an_image_that_this_store_never_saw_has_the_same_digest(engine, stand_in
     done = envgen("push", path, "--registry", stand_in.host, env=env | {"ENVGEN_VERBOSE": 1})
     assert f"digest: {built.digest}" in done.stdout and "sbom.cdx.json, verdict.json) is missing" in done.stderr
     assert not any(token in done.stderr for token in stand_in.tokens) and not (tmp_path / "store/blobs").exists()
+    stand_in.takes_artifacts = True
+    envgen("push", path, "--registry", stand_in.host, env=env)
     assert not tasks_in(envgen("push", path, "--registry", stand_in.host, env=env).stderr)
 
 
