@@ -169,6 +169,8 @@ def moved(entries: Iterable[TarEntry], *, strip: str = "", under: str = "") -> I
 
     for info, content in entries:
         info.name = move(info.name)
+        # A long name that was read from a tar is there too, and would overrule the new one.
+        info.pax_headers = {key: value for key, value in info.pax_headers.items() if key not in ("path", "linkpath")}
         if info.islnk():
             info.linkname = move(info.linkname)
         yield info, content
