@@ -20,7 +20,7 @@ from envgen.image import layout
 from envgen.image.layout import Setting
 from envgen.image.program import Program, program_of
 from envgen.image.value import PROFILE_LABEL, ROLE_LABEL
-from envgen.lock.entry import CHECKS, BasePin, DownloadPin, Entry, ModelPin, Package, SourcePin, TreePin
+from envgen.lock.entry import CHECKS, SPARE, BasePin, DownloadPin, Entry, ModelPin, Package, SourcePin, TreePin
 from envgen.lock.format import lock_text
 from envgen.lock.request import conda_specs, source_pins, toolchain_apt
 from envgen.profile.export import as_in_image, profile_yaml
@@ -186,7 +186,7 @@ def make_plan(profile: Profile, entry: Entry | None) -> Plan:
         check_windows_profile(profile)
     pins = {pin.name: pin for pin in (entry.sources if entry else source_pins(profile))}
     pinned = entry if entry and not entry.has_unresolved_base else None
-    packages = tuple(one for one in pinned.packages if one.stage != CHECKS) if pinned else ()
+    packages = tuple(one for one in pinned.packages if one.stage not in (CHECKS, SPARE)) if pinned else ()
     image = Stage(
         _of_stages(packages, "image"),
         Specs(profile.apt, conda_specs(profile), profile.pip),

@@ -26,6 +26,8 @@ MODEL_PATH = r"\A(?!(.*/)?(\.\.?(/|\Z)|\.wh\.))[^/\\\x00-\x1f]+(/[^/\\\x00-\x1f]
 Kind = Literal["apt", "conda", "pip"]
 CHECKS = "checks"
 """The stage of the wheels that `check_packages` needs and the image does not have."""
+SPARE = "spare"
+"""The stage of the wheels of what they take from conda in the image. Only an install that lacks one gets it."""
 
 
 class LockRecord(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,7 +45,7 @@ class Package(LockRecord, frozen=True, kw_only=True):
     version: Word
     stage: Word
     """Where it is installed: `base`, `python` (the interpreter and its libraries) and `image` end up in the image;
-    `toolchain` is for source builds, `sdist:NAME` for building one sdist, and `checks` for the checks."""
+    `toolchain` is for source builds, `sdist:NAME` for building one sdist, and `checks` and `spare` for the checks."""
     file: FileName
     size: int
     sha256: Sha256

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from envgen.lock.choices import Move, Pin, Subject, differences, subject_of
-from envgen.lock.entry import CHECKS, Entry, Package
+from envgen.lock.entry import CHECKS, SPARE, Entry, Package
 from envgen.lock.file import ParentLock, parent_locks, parent_records
 from envgen.lock.parent_record import had_other_choice, had_other_date, word_for
 from envgen.lock.request import conda_specs
@@ -115,7 +115,8 @@ def is_ruled_out(package: Pin, profile: Profile, entry: Entry) -> bool:
         relations = map(requested, [*profile.apt, *profile.toolchain.apt])
         return any(one.name == package.name and not one.allows(package.version) for one in relations)
     for_image = [*profile.pip, *profile.constraints, *profile.overrides]
-    specs = {"image": for_image, CHECKS: profile.check_packages}.get(package.stage, profile.toolchain.pip)
+    by_stage = {"image": for_image, CHECKS: profile.check_packages, SPARE: profile.check_packages}
+    specs = by_stage.get(package.stage, profile.toolchain.pip)
     python = entry.python.version if entry.python else "3"
     return any(
         one.name == package.name and one.applies_to(profile.runs_on, python) and not one.allows(package.version)

@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from envgen.errors import InputError
 from envgen.fetch.fetcher import Fetcher
+from envgen.lock.entry import SPARE
 from envgen.lock.file import related_entries
 from envgen.profile.document import Text
 from envgen.profile.keys import Profile
@@ -42,7 +43,8 @@ def package_kind(profile: Profile, name: str) -> str:
     if name.lower() in map(conda_name, profile.conda):
         return "conda"
     entry = next(related_entries(profile), None)
-    kinds = {one.kind for one in (entry.packages if entry else ()) if one.name in (name.lower(), pip_name(name))}
+    packages = [one for one in entry.packages if one.stage != SPARE] if entry else []
+    kinds = {one.kind for one in packages if one.name in (name.lower(), pip_name(name))}
     if kinds == {"apt"} or name.lower() in map(apt_name, profile.apt):
         cause = f"{name} comes from Debian, whose mirrors keep only its current version"
         raise InputError(cause, where="--package", fix="bisect a pip or conda package, python, or dates")

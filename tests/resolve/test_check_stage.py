@@ -66,3 +66,15 @@ def test_an_sdist_or_an_unknown_name_is_refused_with_a_fix(index):
         locked(index, "check_packages: [user]")
     with pytest.raises(InputError, match=r"(?s)nowhere: was not found.*check the name"):
         locked(index, "check_packages: [nowhere]")
+
+
+def test_what_they_take_from_conda_gets_a_spare_wheel_if_the_index_has_one_of_pure_python(index):
+    names = {"outer": "1", "helper": "1.post1", "compiled": "1", "unlisted": "1", "unneeded": "1"}
+    for name, version in names.items():
+        metadata = f"lib/python3.9/site-packages/{name}-{version}.dist-info/METADATA"
+        index.install(name, version, {metadata: f"Name: {name}\nVersion: {version}\n"})
+    index.publish(wheel("compiled", "1", tag="cp39-cp39-manylinux1_x86_64"), wheel("unneeded", "1"))
+    index.publish(wheel("user", "1", "outer", "compiled", "unlisted"), wheel("outer", "1", "helper"))
+    index.publish(wheel("helper", "2"))
+    found = locked(index, "check_packages: [user]")
+    assert found == {("user", "checks"): "1", ("outer", "spare"): "1", ("helper", "spare"): "1"}

@@ -9,8 +9,9 @@ from functools import cached_property
 import msgspec
 
 from envgen import progress
+from envgen.errors import MachineError
 from envgen.fetch.fetcher import Fetcher
-from envgen.lock.entry import CHECKS, Entry, Package
+from envgen.lock.entry import CHECKS, SPARE, Entry, Package
 from envgen.lock.hashes import applying, stated_hashes
 from envgen.lock.pip_record import LOCAL, PLACES, has_record, place_key
 from envgen.profile.pip_rules import ALL
@@ -30,6 +31,7 @@ from envgen.resolve.pip.releases import Release
 from envgen.resolve.pip.remarks import remarks_on
 from envgen.resolve.pip.solver import Answer
 from envgen.resolve.pip.sources import SourceReader
+from envgen.resolve.pip.spares import spare_releases
 from envgen.resolve.pip.wheels import WheelReader
 from envgen.tasks.few import gather_few
 
@@ -142,7 +144,18 @@ class PipResolver:
         added = Answer({name: one for name, one in whole.releases.items() if name not in held}, whole.needs)
         for remark in remarks_on(added, self._catalogue, question):
             self._warn(remark)
-        return sorted({need.name for need in question.requirements}), self._files(added, question, CHECKS, old)
+        wheels = self._files(added, question, CHECKS, old) + self._spares(whole, held, question)
+        return sorted({need.name for need in question.requirements}), wheels
+
+    def _spares(self, for_checks: Answer, held: Mapping[str, Release], question: Question) -> list[Package]:
+        """No image needs them, so offline the earlier ones will do if the store cannot say more."""
+        old = {package.name: package for package in self.previous if package.stage == SPARE}
+        try:
+            return self._files(Answer(spare_releases(for_checks, held, self._catalogue), []), question, SPARE, old)
+        except MachineError:
+            if not self.fetcher.offline:
+                raise
+            return list(old.values())
 
     def check(self, packages: Sequence[Package]) -> None:
         """What can be refused only once every stage is resolved."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement as Parsed
 
 from envgen.image.wheel_files import Wheel, opened_wheel
-from envgen.lock.entry import CHECKS, Entry, Package
+from envgen.lock.entry import CHECKS, SPARE, Entry, Package
 from envgen.profile.keys import Profile
 from envgen.profile.naming import command_for
 from envgen.profile.pip_loose import loose_requirement
@@ -104,9 +104,15 @@ class Fitter:
             fix = f"run `{command_for('lock', self._profile)}`, or {_INSTALL}"
             raise UnfitError(f"this Python lacks {name}, and the profile has no current lock", fix)
         of_image = [package for package in self._entry.select("pip", "image") if package.file.endswith(_PURE)]
-        package = next((one for one in [*self._entry.select("pip", CHECKS), *of_image] if one.name == name), None)
+        package = next(
+            (one for one in [*self._entry.select("pip", CHECKS, SPARE), *of_image] if one.name == name), None
+        )
         if package is None:
-            raise UnfitError(f"this Python lacks {name}, and the lock has no wheel of it to add")
+            fix = _INSTALL
+            if self._entry.check_packages and any(name in one.distributions for one in self._entry.select("conda")):
+                again = f"{command_for('lock', self._profile)} -P {self._entry.check_packages[0]}"
+                fix += f"; `{again}` looks for one of pure Python"
+            raise UnfitError(f"this Python lacks {name}, and the lock has no wheel of it to add", fix)
         if self._tags.rank(package.file) is None or not (package.file.endswith(_PURE) or self._is_like_the_image()):
             raise UnfitError(f"this Python lacks {name}, and {package.file} is for another")
         return package
