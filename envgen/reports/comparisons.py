@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from envgen.reports.wording import check_title
+from envgen.verify.baseline.regressions import UNITS
 
 if TYPE_CHECKING:
     from envgen.verify.report import CheckResult
@@ -53,5 +54,6 @@ def _difference(one: dict[str, Any]) -> list[str]:
 
 def _regression(one: dict[str, Any]) -> list[str]:
     change = ": ".join(filter(None, [_HOW.get(one["how"], one["how"]), one["why"]]))
-    errors = ["" if error is None else f"{error:.3g}" for error in (one["old"], one["new"])]
+    unit = UNITS.get(one.get("measure", ""), "")
+    errors = ["" if error is None else f"{error:.3g}{unit}" for error in (one["old"], one["new"])]
     return [one["check"], one["device"], one["case"] or "", change, *errors]

@@ -116,6 +116,26 @@ def test_a_huge_value_does_not_hide_the_growth_of_the_others():
     assert worse(measured(expected, expected), measured(expected + numpy.float32(2e-5), expected))
 
 
+def test_nor_does_the_last_bit_of_a_large_value():
+    expected = numpy.array([1000, 1, 0.5, 0.7], "float32")
+    old = expected + numpy.spacing(expected) * numpy.array([1, 0, 0, 0], "float32")
+    new = old * numpy.array([1, 1.00006, 1, 1], "float32")
+    said = against(measured(old, expected), measured(new, expected)).checks[-1].reason
+    assert "the error grew from 0.5 to 503 last places" in said
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "more", "has_grown"),
+    [(0.001, 0.6, {}, True), (0.001, 0.005, {}, False), (0.01, 0.2, {"rough_reference": True}, False)],
+)
+def test_a_cell_grows_by_its_share_of_the_limit_too(old, new, more, has_grown):
+    def using(share):
+        case = {"case": "gradient", "max_abs_error": 1e-4, "limit_used": share, **more}
+        return [row(metrics={"dtype": "float32", "cases": [case]})]
+
+    assert bool(worse(using(old), using(new))) == has_grown
+
+
 def test_a_trained_models_accuracy_is_not_an_error():
     def trained(error):
         case = {"case": "accuracy", "max_abs_error": error, "value": 0.9 + error, "expected": 0.9}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -20,7 +21,19 @@ _FACTOR = 2
 _UNITS_IN_LIMIT = {"float16": 4, "bfloat16": 4, "float32": 839, "float64": 839}
 """How many of them a catalogue allows. float64 counts as float32 does: `limit_used` has too few digits for more."""
 _NOISE_OF_DIFFERENCES = 0.25
-"""The share of its limit that a float64 gradient may take for the noise of its reference, which is by differences."""
+"""The share of its limit that a gradient may take for the noise of differences, where it is more exact than they."""
+
+Measure = Literal["max_abs_error", "max_ulp_error", "limit_used"]
+_LAST_DIGITS: dict[Measure, float] = {"max_abs_error": 0.0, "max_ulp_error": 0.1, "limit_used": 0.001}
+"""Of each measure, as reports round it."""
+
+
+class Growth(NamedTuple):
+    """The measure by which an error has grown, and its values."""
+
+    measure: Measure
+    old: float
+    new: float
 
 
 class MeasuredCase(Struct, frozen=True):
@@ -35,6 +48,8 @@ class MeasuredCase(Struct, frozen=True):
     expected: object = None
     """Of a built-in operator whose result is one number."""
     not_implemented: str | None = None
+    rough_reference: bool = False
+    """Of a gradient: its reference is by differences in float32."""
 
 
 class Measured(Struct, frozen=True):
@@ -56,23 +71,26 @@ class Measured(Struct, frozen=True):
         return [case.case for case in self.cases]
 
 
-def has_grown(old: MeasuredCase, new: MeasuredCase, dtype: str | None) -> bool:
-    """Only `max_abs_error` is taken from `old`, since every release has recorded that. `dtype` is that of the row."""
-    if old.max_abs_error is None or new.max_abs_error is None:
-        return False
+def find_growth(old: MeasuredCase, new: MeasuredCase, dtype: str | None) -> Growth | None:
+    """By any measure that both have: the absolute error is the largest values' alone. `dtype` is that of the row."""
     dtype = new.dtype or dtype
     if _is_noisy_by_nature(new, dtype):
-        return False
+        return None
     units = _in_last_places(new, dtype)
     if units <= (_NOISE_OF_16_BITS if dtype in ("float16", "bfloat16") else _NOISE):
-        return False
-    return new.max_abs_error > old.max_abs_error * (_FACTOR_WITHIN_ROUNDING if units <= _ROUNDING else _FACTOR)
+        return None
+    factor = _FACTOR_WITHIN_ROUNDING if units <= _ROUNDING else _FACTOR
+    for measure, last_digit in _LAST_DIGITS.items():
+        was, now = getattr(old, measure), getattr(new, measure)
+        if was is not None and now is not None and now > (was + last_digit / 2) * factor:
+            return Growth(measure, was, now)
+    return None
 
 
 def _is_noisy_by_nature(case: MeasuredCase, dtype: str | None) -> bool:
     if case.case == "accuracy" and case.expected is not None:
         return True  # of a trained model: one last bit can change an answer, and so the count of right ones
-    is_by_differences = dtype == "float64" and case.case.startswith("gradient")
+    is_by_differences = case.rough_reference or (dtype == "float64" and case.case.startswith("gradient"))
     return is_by_differences and case.limit_used is not None and case.limit_used <= _NOISE_OF_DIFFERENCES
 
 

@@ -10,10 +10,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from envgen.verify.baseline.growth import Measured, MeasuredCase, has_grown
+from envgen.verify.baseline.growth import Measure, Measured, MeasuredCase, find_growth
 from envgen.verify.report import CONTENTS, CheckResult
 
 How = Literal["grown", "failed", "skipped", "not implemented", "gone"]
+UNITS = {"max_abs_error": "", "max_ulp_error": " last places", "limit_used": " of the tolerance"}
 
 
 class Regression(Struct, frozen=True):
@@ -26,13 +27,14 @@ class Regression(Struct, frozen=True):
     case: str | None = None
     old: float | None = None
     new: float | None = None
-    """The largest absolute error, then and now."""
+    """The largest error, then and now."""
+    measure: Measure = "max_abs_error"
 
     @property
     def change(self) -> str:
         """The words that follow its name."""
         if self.how == "grown":
-            return f"the error grew from {self.old:.3g} to {self.new:.3g}"
+            return f"the error grew from {self.old:.3g} to {self.new:.3g}{UNITS[self.measure]}"
         now = {"failed": "now fails", "gone": "no longer runs"}.get(self.how, f"is now {self.how}")
         return f"passed, and {now}" + (f": {self.why}" if self.why else "")
 
@@ -106,8 +108,8 @@ def _of_cases(before: CheckResult, now: CheckResult) -> Iterator[Regression]:
             yield regression("gone", case=old.case, old=old.max_abs_error)
         elif new.not_implemented is not None:
             yield regression("not implemented", new.not_implemented, case=old.case, old=old.max_abs_error)
-        elif has_grown(old, new, later.dtype):
-            yield regression("grown", case=old.case, old=old.max_abs_error, new=new.max_abs_error)
+        elif growth := find_growth(old, new, later.dtype):
+            yield regression("grown", case=old.case, old=growth.old, new=growth.new, measure=growth.measure)
     # The number of samples is the framework's own choice, so fewer count only if the others are not implemented.
     if earlier.samples and later.samples and later.samples < earlier.samples and now.reason:
         lost = f"{earlier.samples - later.samples} of {earlier.samples} samples"
