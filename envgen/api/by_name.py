@@ -19,6 +19,7 @@ from envgen.image.value import Image
 from envgen.profile.keys import Profile
 from envgen.registry.address import ImageName, Reference, checked_platform, require_image
 from envgen.registry.carried import CarriedProfile
+from envgen.registry.checks import FILES_NOT_FETCHED
 from envgen.registry.connection import Connection
 from envgen.registry.named import NamedPuller, require_as_built
 from envgen.registry.pulled import PulledName
@@ -77,7 +78,8 @@ def verify_by_name(
             digest, files = attached.digest or digest, attached.check_files()
             if files:
                 pulled.remember(image, digest, files)
-        result = carried.verdict(files, devices, ops=listed(ops), network=not offline)
+        why = FILES_NOT_FETCHED if offline and not record else ""
+        result = carried.verdict(files, devices, ops=listed(ops), network=not offline, why_no_files=why)
         return held_to_baseline(replace(result.report, tag=str(wanted), digest=digest), result.chosen)
 
     return supervise(work, store, engine, connection)

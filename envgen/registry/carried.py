@@ -65,9 +65,18 @@ class CarriedProfile:
             return bool(checks.skipped)
 
     def verdict(
-        self, files: bytes | None, devices: DeviceChoice, *, ops: Sequence[str] = (), network: bool = True
+        self,
+        files: bytes | None,
+        devices: DeviceChoice,
+        *,
+        ops: Sequence[str] = (),
+        network: bool = True,
+        why_no_files: str = "",
     ) -> CarriedVerdict:
-        """Run its checks, with the tar of their `files`. It is not remembered: it says nothing of any profile here."""
+        """Run its checks, with the tar of their `files`. It is not remembered: it says nothing of any profile here.
+
+        `why_no_files` is the reason for the checks that lack theirs, if the registry was not asked for them.
+        """
         image, store, engine = self._image, self._store, self._engine
         with self._checks(files) as checks:
             profile = with_only_ops(self._with_its_stack(checks.profile), ops)
@@ -84,7 +93,7 @@ class CarriedProfile:
                 keep=False,
                 is_trusted=self.is_trusted,
             )
-        missing = () if ops else checks.skipped
+        missing = [] if ops else [replace(row, reason=why_no_files or row.reason) for row in checks.skipped]
         report = make_report(self.name, image.id, [*ran.checks, *missing], ran.devices)
         # Whoever can delete an attachment must not be able to choose which checks a verdict rests on.
         report = replace(report, verified=report.verified and not missing)
@@ -96,7 +105,7 @@ class CarriedProfile:
         fix = "upgrade envgen, or start it with `docker run`"
         with self._store.scratch() as directory, refusing_unusable(str(self._reference), fix):
             checks = msgspec.convert(self._settings.get("checks", []), list[dict[str, Any]])
-            needed = [check["needs"] for check in checks if check.get("needs")]
+            needed = [check["needs"] for check in checks if check.get("needs") not in (None, "", "cpu")]
             keys["devices"] = [*msgspec.convert(keys.get("devices", []), list[str]), *needed]
             profile = profile_of({**keys, "name": self.name}, directory)
         self._require_trust(profile, "asks to", may_write=True)

@@ -30,6 +30,7 @@ from envgen.verify.verdict import check_files
 _KEYS_FOR_CHECKING = ("format", "platform", "devices", "mounts")
 _DEPTH = 3  # of a check's file in the tar: NUMBER/KEY/NAME
 _NO_FILES = "its files did not come with the image; `envgen push --tag` or --with-checks publishes them, up to 90 MB"
+FILES_NOT_FETCHED = "its files are not in the store, and --offline is set; verify or pull the image once without that"
 
 Record = dict[str, Any]
 

@@ -144,6 +144,10 @@ def test_pull_verify_and_run_a_child_with_every_kind_of_check(engine, registry, 
     again = report_of("verify", name, "--offline", "--junit", "junit.xml", **colleague)
     assert again["verified"] and statuses(again) == statuses(built) and again["digest"] == built["digest"]
     assert 'name="parent"' in (here / "junit.xml").read_text()
+    empty_store = {"ENVGEN_CACHE_DIR": here.with_name("empty-store")}
+    unfetched = report_of("verify", name, "--offline", cwd=here, env=colleague["env"] | empty_store)
+    skipped = [check["reason"] for check in unfetched["checks"] if check["status"] == "skipped"]
+    assert skipped and all("--offline is set" in reason for reason in skipped)
     (here / "before.json").write_text(json.dumps(built))
     assert statuses(report_of("verify", name, "--baseline", "before.json", **colleague))["baseline", "cpu"] == "passed"
     assert all("matmul" in check for check, _ in statuses(report_of("verify", name, "--op", "matmul", **colleague)))

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 import envgen as api
 from envgen.host.devices import Access
 from envgen.lock.entry import BasePin, Entry, Package, TreePin
+from envgen.verify.contents import contents_row
 from envgen.verify.contents.extras import Reference, find_extras
 from envgen.verify.contents.inventory import (
     CondaRecord,
@@ -97,6 +98,14 @@ def test_every_difference_is_in_every_report(prefix, tmp_path):
         assert f"{name} 2.0 is extra: small.lock has no such pip package" in done.stderr
         assert f"<td>{name}</td><td>pip</td><td>extra</td><td>2.0</td>" in page
         assert f"| {name} | pip | extra | 2.0 |" in summary
+
+
+def test_another_patch_release_of_python_is_told_both_ways_out(prefix, tmp_path):
+    series = platform.python_version().rpartition(".")[0]
+    lock = lock_of(locked("conda", "python", f"{series}.99", "python"))
+    with host_target(str(prefix), Access()) as target:
+        reason = contents_row(profile_with(tmp_path, f"python: '{series}'"), target, lock, is_image=False).reason
+    assert f'install {series}.99, or put `python: "{platform.python_version()}"` in the profile' in reason
 
 
 def test_extras_count_only_with_the_lock(prefix, tmp_path):

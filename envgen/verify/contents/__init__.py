@@ -8,6 +8,7 @@ from envgen import progress
 from envgen.lock.entry import Entry
 from envgen.profile.keys import Profile
 from envgen.verify.contents.apt import compare_apt
+from envgen.verify.contents.comparison import Comparison
 from envgen.verify.contents.conda import compare_conda, compare_python
 from envgen.verify.contents.extras import ReadReference, find_extras
 from envgen.verify.contents.inventory import UnreadableError, take_inventory
@@ -58,6 +59,8 @@ def contents_row(
     compared = list(dict.fromkeys(compared))
     differences = [one for one in compared if not one.matches]
     if differences:
+        if advice := _fix_for_python(differences, inventory.python):
+            fix = advice if len(differences) == 1 else f"{advice}. For the others, {fix}"
         reason = ";\n  ".join(one.describe() for one in differences) + f"\n  fix: {fix}"
     else:
         reason = "as the profile and its lock state" if lock else "as the profile states"
@@ -76,3 +79,12 @@ def contents_row(
             "differences": [one.facts() for one in differences],
         },
     )
+
+
+def _fix_for_python(differences: list[Comparison], found: str | None) -> str | None:
+    """For a Python that the profile allows and its lock does not: a patch release is not to be had with pip."""
+    by_name = {one.name: one for one in differences if one.kind == "conda"}
+    if not found or "python" not in by_name or "Python" in by_name:  # the profile's own has the capital
+        return None
+    pin = f'put `python: "{found}"` in the profile and run `envgen lock`'
+    return f"--locked holds Python to the very release: install {by_name['python'].wanted}, or {pin}"
