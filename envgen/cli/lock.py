@@ -57,13 +57,14 @@ def lock(
     """
     from envgen.api.lock import check_lock, check_upgrade, relock
     from envgen.lock.lookup import refuse_unknown
-    from envgen.profile.patterns import expand_profiles
+    from envgen.profile.patterns import counts_as_several, expand_profiles
 
     packages = upgrade_package or []
     if check and (upgrade or packages):
         raise InputError("--check writes nothing, so it cannot --upgrade", fix="to see what is outdated, use --dry-run")
     check_upgrade(upgrade, packages)
     names = expand_profiles(profiles)
+    is_several = counts_as_several(profiles, names)
     entries: list[Entry] = []
 
     def lock_one(name: str) -> int:
@@ -78,7 +79,7 @@ def lock(
                 upgrade=upgrade,
                 offline=offline,
                 upgrade_packages=packages,
-                missing_ok=len(names) > 1,
+                missing_ok=is_several,
                 dry_run=dry_run,
             )
             entries.append(entry)
@@ -88,7 +89,7 @@ def lock(
             _print_result(loaded, entry, changes if dry_run else None, problem)
         return 1 if problem else 0
 
-    code = run_for_each(names, lock_one, as_json)
+    code = run_for_each(names, lock_one, as_json, is_several=is_several)
     if not code:
         refuse_unknown(packages, entries)
     raise typer.Exit(code)

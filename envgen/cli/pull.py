@@ -74,13 +74,14 @@ def pull(
     from envgen.data.devices import known_devices
     from envgen.host.devices import DeviceChoice
     from envgen.profile.finding import NoProfileError
-    from envgen.profile.patterns import expand_profiles
+    from envgen.profile.patterns import counts_as_several, expand_profiles
     from envgen.registry.address import ImageName, image_in, named_registry
     from envgen.registry.claims import TagClaims
 
     required, claims = known_devices(require or ()), TagClaims()
     devices, verify = DeviceChoice(device_id, no_devices), not no_verify
-    names = expand_profiles(profiles or [_project_here()])
+    arguments = profiles or [_project_here()]
+    names = expand_profiles(arguments)
     if len(names) > 1:
         _refuse_for_several(len(names), {"--digest": digest, "--tag": tag})
     has_profiles = not all(map(image_in, names))  # if so, the options for a profile are meant for those
@@ -118,7 +119,7 @@ def pull(
         pulled = pull_by_name(name, platform=platform, key=key, tag=tag, verify=verify, trust=trust, devices=devices)
         return show(pulled, None)
 
-    raise typer.Exit(run_for_each(names, pull_one, as_json))
+    raise typer.Exit(run_for_each(names, pull_one, as_json, is_several=counts_as_several(arguments, names)))
 
 
 def _project_here() -> str:

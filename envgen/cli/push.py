@@ -66,7 +66,7 @@ def push(
     """
     from envgen.api.push import push_image, push_index
     from envgen.host.devices import DeviceChoice
-    from envgen.profile.patterns import expand_profiles
+    from envgen.profile.patterns import counts_as_several, expand_profiles
     from envgen.registry.address import checked_tags, named_registry
     from envgen.registry.claims import TagClaims
 
@@ -91,7 +91,7 @@ def push(
             return _print_pushed(push_image(loaded[0], registry, **options), name, as_json)
         return _print_index(push_index(loaded, registry, **options), name, as_json)
 
-    raise typer.Exit(run_for_each(names, push_one, as_json))
+    raise typer.Exit(run_for_each(names, push_one, as_json, is_several=counts_as_several(profiles, names)))
 
 
 def _ask_for_password(key: str | None) -> None:

@@ -39,11 +39,12 @@ def sbom(
     from envgen.api.named_images import image_to_read
     from envgen.api.sbom import make_sbom
     from envgen.api.sbom_files import expand_subjects, output_files
+    from envgen.profile.patterns import counts_as_several
 
     names = expand_subjects(profiles)
     load = partial(open_profile, route=route, sets=sets, base=base, platform=platform)
     files = output_files(profiles, names, output, load) if output else {}
-    is_several = len(names) > 1 or set(names) != set(profiles)  # a pattern is, however many it matches
+    is_several = counts_as_several(profiles, names)
 
     def list_one(name: str) -> int:
         subject = name if image_to_read(name) else load(name)
@@ -63,4 +64,4 @@ def sbom(
             print(printable(str(files[name])) if output else json.dumps(document, indent=2))
         return 0
 
-    raise typer.Exit(run_for_each(names, list_one, as_json))
+    raise typer.Exit(run_for_each(names, list_one, as_json, is_several=is_several))

@@ -7,20 +7,23 @@ from collections.abc import Callable, Mapping, Sequence
 
 from envgen.errors import EnvgenError
 from envgen.terminal.output import print_json, printable
+from envgen.text.wording import counted
 
 
-def run_for_each(names: Sequence[str], command: Callable[[str], int], as_json: bool) -> int:
+def run_for_each(names: Sequence[str], command: Callable[[str], int], as_json: bool, *, is_several: bool) -> int:
     """`command` prints one profile's result and gives its exit code. The highest of those is the whole command's."""
     from envgen.api.several import each_profile, title_of
 
-    if len(names) == 1:
+    if not is_several:
         return command(names[0])
     codes = {}
     for name, result in each_profile(names, command):
         codes[name] = print_stopped(title_of(name), result, as_json) if isinstance(result, EnvgenError) else result
     if failed := [name for name, code in codes.items() if code]:
         sys.stdout.flush()
-        print(printable(f"{len(failed)} of {len(names)} profiles failed: {', '.join(failed)}"), file=sys.stderr)
+        print(
+            printable(f"{len(failed)} of {counted(len(names), 'profile')} failed: {', '.join(failed)}"), file=sys.stderr
+        )
     return max(codes.values())
 
 

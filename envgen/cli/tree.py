@@ -45,13 +45,13 @@ def tree(
 ) -> None:
     """Show what needs what in the lock, with the size of each download. Builds nothing.
 
-    With several profiles, --why ends with a table of the images that hold the package.
+    With several profiles or a pattern, --why ends with a table of the images that hold the package.
     """
     from envgen.api.tree import package_tree
-    from envgen.profile.patterns import expand_profiles
+    from envgen.profile.patterns import counts_as_several, expand_profiles
 
     names = expand_profiles(profiles)
-    is_several = len(names) > 1
+    is_several = counts_as_several(profiles, names)
     trees: list[PackageTree] = []
     read: list[Profile] = []
 
@@ -70,7 +70,7 @@ def tree(
             print(flush=True)
         return 0
 
-    code = run_for_each(names, show, as_json)
+    code = run_for_each(names, show, as_json, is_several=is_several)
     if why is not None and is_several and not as_json:
         _print_holders(why, trees, read, len(names))
     raise typer.Exit(code)

@@ -100,11 +100,10 @@ def verify(
 
 
 def _is_one_name(arguments: list[str]) -> bool:
-    """A pattern counts as several however many it matches, so that a script need not know."""
-    from envgen.profile.patterns import expand_profiles
+    from envgen.profile.patterns import counts_as_several, expand_profiles
 
     try:
-        return len(set(arguments)) == 1 and expand_profiles(arguments) == arguments[:1]
+        return not counts_as_several(arguments, expand_profiles(arguments))
     except InputError:  # it matches nothing, which the report files must say too
         return False
 

@@ -68,7 +68,8 @@ def refuse_unknown(names: Iterable[str], entries: Sequence[Entry]) -> None:
     for name in names:
         if not any(is_locked(name, entry) for entry in entries):
             fix = name_like(name, entries) or "check the name and the pattern"
-            raise InputError(f"none of the {len(entries)} locks has a package {name}", where="-P", fix=fix)
+            which = "the one lock has no" if len(entries) == 1 else f"none of the {len(entries)} locks has a"
+            raise InputError(f"{which} package {name}", where="-P", fix=fix)
 
 
 def _source_of(package: Package) -> str | None:

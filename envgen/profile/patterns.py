@@ -6,7 +6,7 @@ import fnmatch
 import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +29,11 @@ def expand_profiles(names: str | Iterable[str]) -> list[str]:
         found += _matching(name) if is_pattern else [name]
     unique = list(dict.fromkeys(found))
     return _parents_first(unique) if len(unique) > 1 else unique
+
+
+def counts_as_several(arguments: Sequence[str], names: Sequence[str]) -> bool:
+    """`names` are what `arguments` stand for. A pattern counts so even with one match, for the sake of scripts."""
+    return len(names) > 1 or set(names) != set(arguments)
 
 
 def _matching(pattern: str) -> list[str]:

@@ -243,13 +243,23 @@ def test_one_command_patches_those_that_have_the_package(family):
     assert re.search(
         r"(?m)^envgen +lib +1 +pip\nplain +lib +1 +pip\nlib is in 2 of 4 images; 1 could not be read", said
     )
-    assert "did you mean lib" in envgen("tree", "--why", "lbi", "envgen.yaml", "plain.yaml").stdout
+    assert "did you mean lib" in envgen("tree", "--why", "lbi", "pla*.yaml").stdout  # one match counts as several
     lines = envgen("lock", "-P", "lib", "*.yaml", "--json").stdout.splitlines()
     changes = {one["profile"]: [change["name"] for change in one["changes"]] for one in map(json.loads, lines)}
     assert list(changes) == ["envgen", "a-new-one", "lacking", "plain"]
     assert changes["envgen"] == changes["plain"] == ["lib"] and Path("lacking.lock").read_bytes() == lacking
     assert versions("a-new-one.yaml") == {"lib": "2", "other": "1"}
     assert "did you mean lib" in envgen("lock", "-P", "lbi", "*.yaml", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["lock", *(pytest.param(name, marks=pytest.mark.slow) for name in ("tree", "sbom", "push", "pull"))]
+)
+def test_an_error_in_the_one_match_of_a_pattern_is_a_line_of_json(tmp_path, command):
+    (tmp_path / "broken.yaml").write_text("no_such_key: 1")
+    env = {"ENVGEN_REGISTRY": "host.test"}
+    said = json.loads(envgen(command, "br*.yaml", "--json", cwd=tmp_path, env=env, code=2).stdout)
+    assert (said["profile"], said["ok"], said["exit_code"]) == ("broken", False, 2)
 
 
 def test_a_patch_names_the_entries_that_it_left(family):
