@@ -69,7 +69,8 @@ def envgen_container(request: pytest.FixtureRequest) -> Iterator[Container]:
     if failed := [check for check in image.report.checks if check.status == "failed"]:
         lines = "".join(f"\n  {check.name} on {check.device}: {check.reason}" for check in failed)
         _fail(f"the image of {image.profile.name} fails its checks:{lines}")
-    if wanted.needs and wanted.needs not in [*image.profile.devices, *(check.needs for check in image.profile.checks)]:
+    devices = [*image.profile.devices, *(check.accelerator for check in image.profile.checks)]
+    if wanted.needs and wanted.needs not in devices:
         _fail(f"the test needs {wanted.needs!r}, which is not among the `devices` of {image.profile.name}")
     with ExitStack() as stack:
         try:

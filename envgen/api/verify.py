@@ -258,7 +258,7 @@ def _report(
     rows = [contents_row(profile, target, lock, is_image=is_image, read_reference=read_reference)] if compares else []
     with local_files(profile, store) as files:
         targets = in_any_install(profile, target, store, offline=offline)
-        checked = run_checks(with_copied_files(profile, files), target, targets.target_for) if profile.checks else []
-        for row in targets.marked(checked):
+        checked = run_checks(with_copied_files(profile, files), target, targets, profile) if profile.checks else []
+        for row in checked:
             rows.append(replace(row, name=f"{CONTENTS} (check)") if row.name == CONTENTS else row)
     return replace(make_report(profile.name, image, rows, target.access.present), checks_only=checks_only)

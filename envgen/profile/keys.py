@@ -89,8 +89,16 @@ class Check(Record, frozen=True, kw_only=True):
     script: Annotated[str | None, "A script, relative to the profile, that must exit 0."] = None
     files: Annotated[Texts, "Files and directories to put beside `script`, or beside an `op` of your own."] = ()
     stdout: Annotated[str | None, "A regular expression that the output of `command` or `script` must hold."] = None
-    needs: Annotated[str | None, "A device (cuda or npu). The check is skipped where there is none."] = None
+    needs: Annotated[
+        str | None,
+        "A device (cuda or npu), without which the check is skipped. cpu keeps an `op` of your own off them.",
+    ] = None
     timeout: Annotated[float, "Seconds before the check fails."] = 300.0
+
+    @property
+    def accelerator(self) -> str | None:
+        """The device that it needs, unless that is the CPU."""
+        return None if self.needs == "cpu" else self.needs
 
     @property
     def title(self) -> str:

@@ -252,9 +252,11 @@ def _check_entry_of_checks(check: Tree, tree: Tree) -> None:
         from envgen.profile.operators import check_operator
 
         check_operator(check)
-    if check.get("needs") in ("", "cpu"):
+    # Where `needs: cpu` changes nothing, it leaves no trace in the image's hash.
+    keeps_to_cpu = check.get("needs") == "cpu" and check.get("reference") and tree.get("devices")
+    if check.get("needs") in ("", "cpu") and not keeps_to_cpu:
         del check["needs"]
-    if "needs" in check:
+    if check.get("needs", "cpu") != "cpu":
         _check_device(check["needs"])
     for path in filter(None, [check.get("script"), check.get("data"), *check.get("files", [])]):
         existing(path)

@@ -80,17 +80,33 @@ def diagnosis(output: str, profile: str = "") -> Finding | None:
 
 def check_diagnosis(check: CheckResult, profile: str = "") -> Finding | None:
     """The known cause of a failed check. Its fix names all the Debian packages that the check lacked."""
+    from msgspec.structs import replace
+
     if check.status != "failed" or check.kind == "baseline":  # which quotes the reasons of other rows
         return None
     text = f"{check.output}\n{check.reason}"
     if check.missing_module:  # Python 2 names only a part of it
         text = _PARTLY_NAMED.sub(f"No module named '{check.missing_module}'", text)
     finding = diagnosis(text, profile)
+    if finding and (remedy := _remedy_for_module(check)):
+        return replace(finding, cause=remedy[0], fix=remedy[1])
     if finding and check.missing_apt and len(check.missing_libraries) > 1:
-        from msgspec.structs import replace
-
         from envgen.explain.providers import remedy_for_libraries
 
         cause = f"These shared libraries are not on the loader's path: {', '.join(check.missing_libraries)}."
         return replace(finding, cause=cause, fix=remedy_for_libraries(check.missing_libraries))
     return finding
+
+
+def _remedy_for_module(check: CheckResult) -> tuple[str, str] | None:
+    """The cause and the fix, where a missing module is to be had and only did not reach the code that imports it."""
+    from envgen.verify.report import ONLY_FOR_CHECKS, UNLISTED_FILE
+
+    name = (check.missing_module or "").partition(".")[0]
+    if check.metrics.get(ONLY_FOR_CHECKS):
+        cause = f"{name} comes with `check_packages`, which the reference has. The operator has only the image."
+        return cause, "If only the reference needs it, import it inside that function. Otherwise add it to `pip`."
+    if path := check.metrics.get(UNLISTED_FILE):
+        cause = f"{name} is your own {path}, and a check gets only the files that it lists."
+        return cause, f"Add `files: [{path}]` to the check, or that path to the `files` that it has."
+    return None

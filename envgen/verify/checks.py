@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -14,23 +14,27 @@ from envgen.files.archives import TarEntry, path_entries
 from envgen.profile.keys import Check, Profile
 from envgen.tasks.threads import gather, spawn
 from envgen.text.wording import counted
+from envgen.verify.check_packages import CheckTargets
 from envgen.verify.commands import run_command, script_files, script_paths
 from envgen.verify.probing import Job, run_jobs
 from envgen.verify.report import CheckResult
 from envgen.verify.target import Target
+from envgen.verify.unlisted import with_unlisted_file
 
 Rows = dict[tuple[int, int], CheckResult]
 """By the number of the check, and of the row within it."""
 
 
 def run_checks(
-    profile: Profile, target: Target, target_for: Callable[[Check], Target] | None = None
+    profile: Profile, target: Target, targets: CheckTargets | None = None, as_written: Profile | None = None
 ) -> list[CheckResult]:
     """Commands and scripts run in order; imports and operators run beside them, unless they would share a device.
 
-    `target_for` gives the target as one check is to see it: with the check packages, or without.
+    `targets` has the target as each check is to see it: with the check packages, or without. If the checks' files
+    are copies, the profile `as_written` has the places of the user's own.
     """
-    seen_by = target_for or (lambda check: target)
+    targets, as_written = targets or CheckTargets(lambda check: target), as_written or profile
+    seen_by = targets.target_for
     checks = dict(enumerate(profile.checks))
     commands = {number: check for number, check in checks.items() if check.command or check.script}
     by_package: dict[tuple[str, Target], dict[int, Check]] = defaultdict(dict)
@@ -55,7 +59,11 @@ def run_checks(
     def run_probes() -> Rows:
         rows: Rows = {}
         for (_, seen), group in by_package.items():
-            rows |= _probe(group, profile, seen)
+            rows |= _probe({number: one for number, one in group.items() if not one.reference}, profile, seen)
+            for number, check in group.items():
+                if check.reference:
+                    found = _own_rows(check, f"catalogue-{number}", profile, target, targets)
+                    rows |= {(number, row): result for row, result in enumerate(found)}
         return rows
 
     with progress.task(f"run {counted(len(checks), 'check')}"):
@@ -66,18 +74,19 @@ def run_checks(
         else:
             probe_rows, command_rows = gather([spawn(run_probes), spawn(run_commands)])
     rows = probe_rows | command_rows
-    results = [rows[key] for key in sorted(rows)]
+    ordered = [(rows[key], as_written.checks[key[0]]) for key in sorted(rows)]
+    results = targets.marked(with_unlisted_file(row, check, as_written) for row, check in ordered)
     for row in results:
         progress.output(f"{row.status}: {row.name} on {row.device}. {row.reason}\n{row.output}".rstrip())
     return results
 
 
 def _probe(checks: dict[int, Check], profile: Profile, target: Target) -> Rows:
-    """The rows of the `import` and `op` checks of one top-level package."""
+    """The rows of the `import` and built-in `op` checks of one top-level package."""
     rows: Rows = {}
     runnable = {}
     for number, check in checks.items():
-        if check.reference or (check.op and frameworks()[check.framework or ""].is_in_catalogue(check.op)):
+        if check.op and frameworks()[check.framework or ""].is_in_catalogue(check.op):
             for row, result in enumerate(_table_rows(check, f"catalogue-{number}", profile, target)):
                 rows[number, row] = result
             continue
@@ -91,15 +100,22 @@ def _probe(checks: dict[int, Check], profile: Profile, target: Target) -> Rows:
 
 
 def _table_rows(check: Check, folder: str, profile: Profile, target: Target) -> list[CheckResult]:
-    """Those of an operator that is checked type by type."""
-    devices = {device: _why_absent(device, check, target) for device in _devices(check, profile)}
-    if check.reference:
-        from envgen.verify.own.running import own_rows
-
-        return own_rows(check, devices, folder, target, profile.where("checks", check.op or ""))
+    """Those of a built-in operator that is checked type by type."""
     from envgen.verify.catalogue.running import catalogue_rows
 
-    return catalogue_rows(check, devices, folder, target)
+    return catalogue_rows(check, _absences(check, profile, target), folder, target)
+
+
+def _own_rows(check: Check, folder: str, profile: Profile, target: Target, targets: CheckTargets) -> list[CheckResult]:
+    from envgen.verify.own.running import own_rows
+
+    where = profile.where("checks", check.op or "")
+    return own_rows(check, _absences(check, profile, target), folder, target, where, targets)
+
+
+def _absences(check: Check, profile: Profile, target: Target) -> dict[str, str | None]:
+    """For each device of an op, why it cannot run there."""
+    return {device: _why_absent(device, check, target) for device in _devices(check, profile)}
 
 
 def _only_job(check: Check) -> Job:
@@ -130,7 +146,7 @@ def _trial_jobs(check: Check, profile: Profile, table: str | None) -> list[Job]:
 def _devices(check: Check, profile: Profile) -> list[str]:
     """Where an op is to run. One of the profile's own that needs a device may have no code for any other."""
     usable = frameworks()[check.framework or ""].devices
-    if check.reference and check.needs and check.needs in usable:
+    if check.reference and check.needs and check.needs in ("cpu", *usable):
         return [check.needs]
     named = dict.fromkeys([*profile.devices, check.needs])
     return ["cpu", *(name for name in named if name and name in usable)]

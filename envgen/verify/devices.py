@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def device_access(profile: Profile, choice: DeviceChoice, engine: Engine | None = None) -> Access:
     """The devices that the profile or its checks name, as far as the engine's machine, or else this one, has them."""
-    names = [*profile.devices, *(check.needs for check in profile.checks if check.needs)]
+    names = [*profile.devices, *(check.accelerator for check in profile.checks if check.accelerator)]
     if choice.disabled:
         return Access(absent=dict.fromkeys(names, "--no-devices is set"))
     if not names or not engine:

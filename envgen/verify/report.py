@@ -22,6 +22,11 @@ CONTENTS = "contents"
 BASELINE = "baseline"
 """The name of the row that compares the checks with an earlier report."""
 _LACKS_PACKAGES = "lacks_check_packages"
+# Keys in the `metrics` of a row with a `missing_module`.
+UNLISTED_FILE = "unlisted_file"
+"""The user's file or directory that is that module, and that the check's `files` does not list."""
+ONLY_FOR_CHECKS = "only_for_checks"
+"""An operator lacked it, and it is of the check packages."""
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):

@@ -102,7 +102,7 @@ def verdict(
         )
         with container_target(profile, image, access, engine, network=network) as target:
             targets = in_own_image(profile, wheels, target, store)
-            rows = targets.marked(run_checks(copied, target, targets.target_for))
+            rows = run_checks(copied, target, targets, profile)
             report = make_report(profile.name, image, rows, target.access.present)
             if conditions and report.ok and _saw_more(target, access, network):
                 conditions = None

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import venv
 
 import pytest
@@ -16,6 +17,7 @@ from envgen.profile.trust import require_trust
 from envgen.registry.address import require_image
 from envgen.registry.carried import CarriedProfile
 from envgen.render.apptainer import definition
+from envgen.reports.wording import check_diagnosis
 from envgen.store import Store
 from envgen.tasks.supervisor import supervise
 from tests.images import bare_profile, snapshot, tag_of
@@ -23,7 +25,9 @@ from tests.registries import running_registry
 from tests.servers import serving, wheel
 from tests.support import SMALL, envgen, output_of, report_of, small_profile, statuses, tasks_in
 
+LONG = "a_module_with_a_name_so_long_that_a_tar_has_to_keep_its_whole_path_in_a_header_of_its_own"
 TESTER = {
+    f"{LONG}.py": "",
     "tester.py": "import helper, sys\ndef main():\n    __import__(sys.argv[1])\n    print('tested ' + sys.argv[1])\n",
     "tester.pth": "import os; os.environ['FROM_PTH'] = 'yes'\n",
     "tester-1.dist-info/entry_points.txt": "[console_scripts]\ntester = tester:main\nuniq = tester:main\n",
@@ -98,12 +102,13 @@ checks:
   - {command: tester json, stdout: tested json}
   - {command: echo a | sort | uniq, stdout: "^a$"}
   - command: "test -z $(command -v convertit)"
+  - {command: [python, -c, "import LONG as it; print(it.__file__)"], stdout: check-packages}
 """
-    return build_image(bare_profile(profile.parent, WHEELHOUSE + checks))
+    return build_image(bare_profile(profile.parent, WHEELHOUSE + checks.replace("LONG", LONG)))
 
 
 def test_only_the_named_give_programs_and_those_hide_none_of_the_images(built):
-    assert [check.status for check in built.checks] == ["passed"] * 4
+    assert [check.status for check in built.checks] == ["passed"] * 5
 
 
 def test_a_strangers_image_gets_a_wheel_from_the_store_only_with_trust(built, mirror, monkeypatch):
@@ -183,6 +188,56 @@ def test_an_operator_does_not_run_on_a_framework_that_only_they_bring(tmp_path, 
     lock_profile(path)
     report = verify_python(path, environment[0], checks_only=True)
     assert {(check.status, check.missing_module) for check in report.checks} == {("failed", "numpy")}
+
+
+@pytest.mark.engine  # whose fixture brings the lock up to date
+def test_what_the_image_has_from_conda_is_added_to_an_environment_that_lacks_it(tmp_path, environment):
+    write_wheels(tmp_path / "wheels", wheel("tester", "1", "wheel"), wheel("wheel", "0.1"))
+    checks = "[{command: [python, -c, 'import tester, wheel']}, {import: wheel}]"
+    path = bare_profile(tmp_path, f"{WHEELHOUSE}checks: {checks}")
+    lock_profile(path)
+    report = verify_python(path, environment[0], checks_only=True)
+    assert [check.status for check in report.checks] == ["passed", "failed"]
+    plan = make_plan(load_profile(path), check_lock(path).entry)
+    assert not [package for package in plan.packages if package.kind == "pip"]
+
+
+OURS = """
+def plain(x):
+    return x + x
+def twice(x):
+    return 2 * x
+def with_tester(x):
+    import tester
+    return 2 * x
+def also_with_tester(x):
+    import tester
+    return x + x
+"""
+
+
+def own_checks(directory, *pairs):
+    (directory / "ours.py").write_text(OURS)
+    keys = "framework: numpy, inputs: {shape: [3], types: float32}"
+    return "\nchecks:" + "".join(f"\n  - {{op: ours.py:{op}, reference: ours.py:{ref}, {keys}}}" for op, ref in pairs)
+
+
+def test_a_reference_has_them_and_its_operator_does_not(profile):
+    path = profile.with_name("own.yaml")
+    checks = own_checks(profile.parent, ("also_with_tester", "with_tester"))
+    path.write_text(profile.read_text().replace(CHECKS, checks))
+    path.with_suffix(".lock").write_text(profile.with_suffix(".lock").read_text())
+    (cell,) = verify_python(path, sys.executable, checks_only=True).checks
+    assert (cell.status, cell.is_in_table, cell.missing_module) == ("failed", True, "tester")
+    assert "import it inside that function" in check_diagnosis(cell).fix
+
+
+@pytest.mark.slow
+def test_an_own_operator_runs_without_them_unless_its_reference_does_not(tmp_path):
+    checks = own_checks(tmp_path, ("plain", "twice"), ("plain", "with_tester"))
+    (tmp_path / "p.yaml").write_text(f"check_packages: [tester]{checks}")
+    report = verify_python(tmp_path / "p.yaml", sys.executable)
+    assert [(row.status, row.lacks_check_packages) for row in report.checks] == [("passed", False), ("skipped", True)]
 
 
 def test_an_environment_that_has_them_needs_no_lock(tmp_path, environment):
@@ -271,6 +326,15 @@ def test_the_real_pytest_with_a_plugin(engine, tmp_path, python):
     assert set(statuses(report).values()) == {"passed"}
     assert "pytest" not in output_of(engine, report["image"], "python", "-m", "pip", "list")
     assert set(statuses(report_of("verify", path, "--image", report["image"], "--locked")).values()) == {"passed"}
+
+
+@pytest.mark.slow
+@pytest.mark.engine
+def test_the_real_pytest_in_a_plain_virtual_environment(tmp_path, environment):
+    python = "{}.{}".format(*sys.version_info)
+    path = bare_profile(tmp_path, f"python: '{python}'\ncheck_packages: [pytest]\nchecks: [command: pytest --version]")
+    lock_profile(path)
+    assert verify_python(path, environment[0]).verified
 
 
 @pytest.mark.slow

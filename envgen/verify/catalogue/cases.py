@@ -19,7 +19,7 @@ _GRADIENT_FACTOR = 2  # a gradient has the rounding of both passes
 _COARSE = ("float16", "bfloat16")  # in which rounding often carries a value past a kink
 _STEP = 1e-6
 _SLOPE_ERROR = 1e-7  # what differences over that step cannot resolve
-_MOST_DIFFERENTIATED = 250  # elements, each of which costs two calls of the reference
+MOST_DIFFERENTIATED = 250  # elements, each of which costs two calls of the reference
 
 Function = Callable[[Sequence[Tensor]], list[Tensor]]
 
@@ -36,6 +36,12 @@ class Expected:
     slack: Tensor | float = 0.0
     other_dtypes: tuple[str, ...] = ()
     """Types that will do as well as `dtype`."""
+    is_rough: bool = False
+    """Whether `values` are from differences of float32 results, and so less exact than a right operator's."""
+
+
+Differences = Callable[[Function, Sequence[Tensor], int, Tensor, str, float], Expected]
+"""A way to find a gradient, with the parameters of `_gradient`."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,9 @@ def laid_out(cases: Sequence[Case], layouts: Sequence[str]) -> list[Case]:
     return [replace(case, label=f"{case.label}, {layout}", layout=layout) for layout in layouts for case in cases]
 
 
-def cases_of_call(operator: Operator, call: Call, dtype: str, random: Random) -> Iterator[Case]:
+def cases_of_call(
+    operator: Operator, call: Call, dtype: str, random: Random, differences: Differences | None = None
+) -> Iterator[Case]:
     """The call itself, and then its gradient if it is small enough."""
     wanted: list[Input] = []
     with_inputs([call.args, call.kwargs], wanted.append)
@@ -93,12 +101,12 @@ def cases_of_call(operator: Operator, call: Call, dtype: str, random: Random) ->
     chosen = tuple(number for number, one in enumerate(wanted) if one.has_gradient and not one.dtype)
     elements = sum(inputs[number].size for number in chosen)
     output = results[0].values
-    if operator.has_gradient and dtype in FLOATS and output.size and 0 < elements <= _MOST_DIFFERENTIATED:
+    if operator.has_gradient and dtype in FLOATS and output.size and 0 < elements <= MOST_DIFFERENTIATED:
         weights = rounded(random.uniform(0.5, 1.5, output.shape) * random.choice([-1, 1], output.shape), dtype)
         limit = max(limit * _GRADIENT_FACTOR, _SLOPE_ERROR)
 
         def gradients_at(arrays: Sequence[Tensor]) -> list[Expected]:
-            return [_gradient(reference, arrays, number, weights, dtype, limit) for number in chosen]
+            return [(differences or _gradient)(reference, arrays, number, weights, dtype, limit) for number in chosen]
 
         gradients = gradients_at(inputs)
         if operator.may_jump and dtype in _COARSE:
@@ -121,7 +129,7 @@ def _results(
             expected.append(Expected(name, dtype, rounded(values, dtype)))
         else:
             moved = _furthest(values, [others[number] for others in nearby])
-            size = numpy.maximum(_at_least_typical(_finite(abs(values))), moved / limit)
+            size = numpy.maximum(at_least_typical(_finite(abs(values))), moved / limit)
             expected.append(Expected(name, dtype, values, limit, size))
     return expected
 
@@ -162,7 +170,8 @@ def _nudged(array: Tensor, step: float, random: Random) -> Tensor:
     return numpy.asarray(array * (1 + step * random.choice([-1, 1], array.shape)))
 
 
-def _at_least_typical(sizes: Tensor) -> Tensor:
+def at_least_typical(sizes: Tensor) -> Tensor:
+    """Each size, or their root mean square if that is larger."""
     return numpy.maximum(sizes, numpy.sqrt(numpy.mean(sizes**2))) if sizes.size else sizes
 
 
@@ -184,4 +193,4 @@ def _gradient(
         values[index] = terms.sum()
         sizes[index] = abs(terms).sum()
         slack[index] = abs(slopes[0] - terms).sum()
-    return Expected(f"input {number + 1}", dtype, values, limit, _at_least_typical(sizes), slack)
+    return Expected(f"input {number + 1}", dtype, values, limit, at_least_typical(sizes), slack)

@@ -52,6 +52,8 @@ def _measure(case: Case, outcome: dict[str, Any], least_limit: float) -> dict[st
         return measured | {"problem": outcome["error"]}
     if len(outcome["results"]) != len(case.expected):
         return measured | {"problem": f"{len(outcome['results'])} results, not {len(case.expected)}"}
+    if any(expected.is_rough for expected in case.expected):
+        measured["rough_reference"] = True
     for result, expected in zip(outcome["results"], case.expected, strict=True):
         problem, errors = _compare(result, expected, least_limit)
         for name, error in errors.items():

@@ -1,7 +1,8 @@
 """Giving checks their `check_packages`, which are in no image and are installed in no environment.
 
 Each function here gives the target that each check runs on. An `import` check gets the image alone, unless its module
-is that of a check package which the profile names. What only a profile with that key needs is imported for it alone.
+is that of a check package which the profile names. Of a profile's own operator, only the reference gets them.
+What only a profile with that key needs is imported for it alone.
 """
 
 from __future__ import annotations
@@ -44,6 +45,8 @@ class CheckTargets(NamedTuple):
     target_for: Callable[[Check], Target]
     why_skipped: str = ""
     """The reason in the rows of the checks that need the packages, if those cannot be had."""
+    is_of_theirs: Callable[[str], bool] = lambda module: False
+    """Whether a module is one that the check packages bring."""
 
     def marked(self, rows: Iterable[CheckResult]) -> list[CheckResult]:
         """The rows of those checks. One whose device is absent would not have run anyway, and is left as it is."""
@@ -142,11 +145,11 @@ def _giving(
             return target  # where it fails, since the image lacks the framework
         return placed.target
 
-    return CheckTargets(target_for)
+    return CheckTargets(target_for, "", lambda module: module.partition(".")[0] in {*placed.named, *placed.hidden})
 
 
 def _skipping(profile: Profile, target: Target, why: str) -> CheckTargets:
-    """Any code of the user's may need them, so only the other imports and the built-in operators run."""
+    """A command or a script may pass for want of them, so none runs. An operator passes only by its numbers."""
     reason = f"the check packages cannot be had: {why}"
     absent = dict.fromkeys(["cpu", *device_kinds()], reason)
     nowhere = AlteredTarget(target, access=replace(target.access, absent=absent | target.access.absent))
@@ -154,6 +157,6 @@ def _skipping(profile: Profile, target: Target, why: str) -> CheckTargets:
     def target_for(check: Check) -> Target:
         if check.module:
             return nowhere if may_be_of_check_packages(check.module, profile) else target
-        return target if check.op and not check.reference else nowhere
+        return target if check.op else nowhere
 
-    return CheckTargets(target_for, reason)
+    return CheckTargets(target_for, reason, lambda module: may_be_of_check_packages(module, profile))

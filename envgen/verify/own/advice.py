@@ -6,14 +6,25 @@ from msgspec.structs import replace
 
 from envgen.probes.limits import LIMITS
 from envgen.profile.keys import Check
-from envgen.verify.report import CheckResult
+from envgen.verify.check_packages import CheckTargets
+from envgen.verify.missing import with_missing
+from envgen.verify.report import ONLY_FOR_CHECKS, CheckResult
+
+
+def with_module(row: CheckResult, targets: CheckTargets) -> CheckResult:
+    """A row of the operator's, with the module that it lacked, if any."""
+    if row.status == "failed" and row.is_in_table:
+        row = with_missing(row)
+    if row.missing_module and targets.is_of_theirs(row.missing_module):
+        return replace(row, metrics=row.metrics | {ONLY_FOR_CHECKS: True})
+    return row
 
 
 def with_advice(row: CheckResult, check: Check) -> CheckResult:
     """A failed cell, with the key that would leave out what has failed."""
     cases = row.metrics.get("cases", ())
     failed = [case for case in cases if "problem" in case]
-    if not failed:
+    if not failed or row.missing_module:
         return row
     if all(case["case"].startswith("gradient of") for case in failed):
         advice = "if its gradient is meant to differ, give the check `inputs: {gradient: false}`"

@@ -17,13 +17,14 @@ from envgen.profile.operands import types_to_try
 from envgen.tasks.stopping import checkpoint
 from envgen.text.credentials import redact
 from envgen.text.wording import counted
-from envgen.verify.catalogue.cases import LAYOUTS, Case, laid_out
+from envgen.verify.catalogue.cases import LAYOUTS, laid_out
 from envgen.verify.catalogue.references import Cell, reference_rows
 from envgen.verify.catalogue.rows import Run
-from envgen.verify.own.advice import with_advice
+from envgen.verify.check_packages import CheckTargets
+from envgen.verify.own.advice import with_advice, with_module
 from envgen.verify.own.calls import calls_for
 from envgen.verify.own.code import Code
-from envgen.verify.own.expected import BadReference, Question, RefusedShapes
+from envgen.verify.own.expected import BadReference, CallCases, Question, RefusedShapes, gradient_notes
 from envgen.verify.probing import Answer
 from envgen.verify.report import CheckResult
 from envgen.verify.target import Target
@@ -40,9 +41,12 @@ class _Unusable(Exception):
 
 
 def own_rows(
-    check: Check, devices: Mapping[str, str | None], folder: str, target: Target, where: str
+    check: Check, devices: Mapping[str, str | None], folder: str, target: Target, where: str, targets: CheckTargets
 ) -> list[CheckResult]:
-    """`devices` says for each why the check cannot run there, if it cannot. `where` is the check's line."""
+    """`devices` says for each why the check cannot run there, if it cannot. `where` is the check's line.
+
+    The operator runs on `target` itself, as it will in use. Only the reference has the check packages, from `targets`.
+    """
     table = check.name or check.framework or ""
     present = [device for device, why in devices.items() if not why]
     skipped = [
@@ -51,15 +55,20 @@ def own_rows(
     if not present:
         return skipped
     task = _send_code(check, f"{folder}-code", target, where)
-    on_cpu = Run(check, table, "cpu", folder, target)
+    on_cpu = Run(check, table, "cpu", folder, targets.target_for(check))
     try:
         cells = _cells(on_cpu, task, _operands(on_cpu, task))
     except _Unusable as error:
+        if why := targets.why_skipped:  # whatever the error, it may come of that
+            return [
+                CheckResult(name=check.title, status="skipped", device=one, reason=why) for one in present
+            ] + skipped
         return [replace(on_cpu.not_started(check.title, error.answer), device=present[0]), *skipped]
     rows = []
     for device in present:
         run = Run(check, table, device, f"{folder}-{device}", target)
-        ran = [with_advice(row, check) for row in reference_rows(run, cells, {**task, "task": "own:run_cases"})]
+        ran = reference_rows(run, cells, {**task, "task": "own:run_cases"})
+        ran = [with_advice(with_module(row, targets), check) for row in ran]
         rows += ran
         if all(row.outcome == "not implemented" for row in ran):
             rows.append(_ran_in_no_type(check, ran, list(devices)))
@@ -72,6 +81,8 @@ def _ran_in_no_type(check: Check, cells: Sequence[CheckResult], devices: Sequenc
     why = f"it ran in no type, so nothing was compared: {said.reason}"
     if said.device == "cpu" and len(devices) > 1:
         why += f"; if it is for {devices[1]} alone, give the check `needs: {devices[1]}`"
+    elif "cpu" in devices and said.device != "cpu":
+        why += "; if it is for the CPU alone, give the check `needs: cpu`"
     return CheckResult(name=check.title, status="failed", device=said.device, reason=why)
 
 
@@ -114,16 +125,20 @@ def _cells(run: Run, task: Task, operands: Sequence[Operand]) -> list[Cell]:
         for dtype in types_to_try([operand.types for operand in operands])
     }
     answers = _ask_reference(run, task, questions)
+    suited = {dtype: list(map(Question.suited_to, asked, answers[dtype])) for dtype, asked in questions.items()}
+    if suited != questions:
+        questions, answers = suited, _ask_reference(run, task, suited)
     cells = []
     for dtype, asked in questions.items():
         try:
             by_call, refused = _cases(asked, answers[dtype], may_refuse=not operands[0].shape)
         except BadReference as error:
             raise _Unusable(f"the reference {task['reference']['title']} {error}", redact(error.traceback)) from None
-        first, *others = by_call
+        first, *others = (call.cases for call in by_call)
         cases = [*first, *laid_out(first, LAYOUTS if framework.has_strides else ())]
-        note = f"the reference does not take {', '.join(refused)}" if refused else ""
         cases += [case for of_call in others for case in of_call]
+        notes = [f"the reference does not take {', '.join(refused)}"] if refused else []
+        note = "; ".join([*notes, *gradient_notes(by_call)])
         cells.append(Cell(task["op"]["title"], dtype, cases, is_product=True, note=note))  # since it may have one
     return cells
 
@@ -144,7 +159,7 @@ def _ask_reference(run: Run, task: Task, questions: Mapping[str, Sequence[Questi
 
 def _cases(
     questions: Sequence[Question], answers: Sequence[Any], *, may_refuse: bool
-) -> tuple[list[list[Case]], list[str]]:
+) -> tuple[list[CallCases], list[str]]:
     """The cases of each call, and the shapes that the reference has refused. It may not refuse the profile's own."""
     by_call, refusals = [], {}
     for question, answer in zip(questions, answers, strict=True):

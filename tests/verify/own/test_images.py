@@ -14,6 +14,8 @@ REFERENCE = """
 import numpy
 def in_numpy(x):
     return x / (1 + numpy.exp(-x))
+def in_float32(x):
+    return in_numpy(x.astype("float32"))
 """
 # For each framework: a sound operator, and one whose result is right and whose gradient is not.
 SOURCES = {
@@ -45,11 +47,14 @@ STACKS = {
 }
 
 
-@pytest.mark.parametrize("framework", SOURCES)
-def test_a_sound_operator_passes_and_a_wrong_gradient_fails(tmp_path, framework):
+@pytest.mark.parametrize(
+    ("framework", "reference"), [*((name, "in_numpy") for name in SOURCES), ("torch", "in_float32")]
+)
+def test_a_sound_operator_passes_and_a_wrong_gradient_fails(tmp_path, framework, reference):
     (tmp_path / "ours.py").write_text(SOURCES[framework] + REFERENCE)
     checks = [
-        f"{{op: ours.py:{op}, reference: ours.py:in_numpy, framework: {framework}}}" for op in ("sound", "wrong_slope")
+        f"{{op: ours.py:{op}, reference: ours.py:{reference}, framework: {framework}}}"
+        for op in ("sound", "wrong_slope")
     ]
     path = small_profile(tmp_path)
     path.write_text(f"{STACKS[framework]}\nchecks: [{', '.join(checks)}]")

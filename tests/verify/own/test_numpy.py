@@ -7,12 +7,16 @@ import pytest
 from msgspec.structs import replace
 
 from envgen import load_profile, verify_python
+from envgen.data.frameworks import frameworks
 from envgen.data.paths import PROBES
 from envgen.errors import InputError
 from envgen.files.archives import path_entries
-from envgen.host.devices import Access
+from envgen.host.devices import Access, DeviceChoice
+from envgen.reports.wording import check_diagnosis
 from envgen.tasks.supervisor import supervise
 from envgen.verify.catalogue.references import reference_rows
+from envgen.verify.check_packages import CheckTargets
+from envgen.verify.devices import device_access
 from envgen.verify.host import host_target
 from envgen.verify.own.running import own_rows
 from envgen.verify.target import AlteredTarget
@@ -189,6 +193,29 @@ def test_it_must_run_in_some_type_on_each_device(tmp_path, monkeypatch):
     monkeypatch.setattr("envgen.verify.own.running.reference_rows", on_a_stand_in)
     with host_target(sys.executable, Access()) as target:
         target.put(path_entries(PROBES, "envgen_probes"))
-        found = supervise(lambda: own_rows(check, {"cpu": None, "cuda": None}, "own", target, "here"))
+        targets = CheckTargets(lambda check: target)
+        found = supervise(lambda: own_rows(check, {"cpu": None, "cuda": None}, "own", target, "here", targets))
     outcomes = [("cpu", "passed"), ("cuda", "not implemented"), ("cuda", "failed")]
     assert [(row.device, row.outcome) for row in found] == outcomes
+    assert "`needs: cpu`" in found[-1].reason
+
+
+def test_needs_cpu_keeps_it_off_the_profiles_devices_and_otherwise_leaves_no_trace(tmp_path, monkeypatch):
+    monkeypatch.setitem(frameworks(), "numpy", replace(frameworks()["numpy"], devices=("cuda",)))
+    path = write(tmp_path, f"{TWICE}op = lambda x: x + x", f"{QUICK}, needs: cpu")
+    assert load_profile(path).checks[0].needs is None
+    path.write_text(f"devices: [cuda]\n{path.read_text()}\n  - {{import: json, needs: cpu}}")
+    profile = load_profile(path)
+    assert profile.checks[1].needs is None
+    assert list(device_access(profile, DeviceChoice(None, True)).absent) == ["cuda"]
+    found = rows_of(replace(profile, checks=profile.checks[:1]), absent={"cuda": "there is none"})
+    assert [(row.device, row.status) for row in found] == [("cpu", "passed")]
+
+
+def test_a_neighbour_that_is_not_listed_is_named_in_the_fix(tmp_path):
+    files = {"ops/mine": f"import near\n{TWICE}op = abs", "ops/near": "", "tools/__init__": ""}
+    files |= {"ops/script": "import tools.part", "ops/other": "import nowhere"}
+    path = write(tmp_path, "", op="ops/mine.py:op", reference="ops/mine.py:ref", **files)
+    path.write_text(f"{path.read_text()}\n  - script: ops/script.py\n  - script: ops/other.py")
+    own, script, other = (check_diagnosis(row).fix for row in verify_python(path, sys.executable).checks)
+    assert "`files: [ops/near.py]`" in own and "`files: [tools]`" in script and "`pip`" in other
