@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -134,10 +135,10 @@ def test_an_image_in_a_registry_is_pulled_and_not_kept(engine, tmp_path):
         for version in "12":
             local = foreign_image(engine, "remote", DEBIAN | distribution(SITE, "a", version))
             engine.api.tag(local, repository, version)
-            digest = next(one for one in engine.api.push(repository, version, stream=True, decode=True) if "aux" in one)
+            digest = re.search(r"digest: (sha256:\w+)", engine.api.push(repository, version))[1]
             engine.api.remove_image(local)
             engine.api.remove_image(f"{repository}:{version}")
-        assert differences(f"{repository}:1", f"{repository}@{digest['aux']['Digest']}") == ["~ pip a 1 -> 2"]
+        assert differences(f"{repository}:1", f"{repository}@{digest}") == ["~ pip a 1 -> 2"]
         assert engine.api.images(repository) == []
         with pytest.raises(api.MachineError, match="there is no image"):
             api.make_sbom(f"{repository}:3")

@@ -55,7 +55,7 @@ def family(project):
     return project
 
 
-def test_a_child_is_stale_when_its_parent_has_moved_and_takes_only_that(family):
+def test_c1_a_child_is_stale_when_its_parent_has_moved_and_takes_only_that(family):
     child("grandchild", parent="plain.yaml")
     lock_profile(".", upgrade_packages="lib")
     said = envgen("lock", "plain.yaml", "--check", code=1).stdout
@@ -300,7 +300,7 @@ def test_patterns_take_projects_and_put_parents_first(tmp_path, monkeypatch):
         ("toolchain: {pip: [cython<3]}", "toolchain: {pip: [Cython]}", ["cython<3"]),
     ],
 )
-def test_a_bare_name_keeps_the_parents_bounds(tmp_path, parent, own, merged):
+def test_c2_a_bare_name_keeps_the_parents_bounds(tmp_path, parent, own, merged):
     (tmp_path / "requirements.txt").write_text("urllib3\n")
     (tmp_path / "parent.yaml").write_text(parent)
     (tmp_path / "child.yaml").write_text(f"extends: parent.yaml\n{own}")

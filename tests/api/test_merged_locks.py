@@ -39,7 +39,7 @@ def start(project):
 
 
 @pytest.mark.parametrize(("options", "saved"), [((), "utf-8"), (("--diff3", "--marker-size=12"), "utf-16")])
-def test_both_sides_keep_what_they_chose(project, start, options, saved):
+def test_c4_both_sides_keep_what_they_chose(project, start, options, saved):
     ours = branch(project, start, "pip: [alpha, lib]\n")
     project.publish("lib", "2")
     theirs = branch(project, start, "pip: [lib, zeta]\n", upgrade="lib")

@@ -71,7 +71,7 @@ def test_a_package_of_the_base_moves_only_if_it_is_below_its_floor(profile_with)
     assert versions(for_builds) == {("ssl", "toolchain"): "3.0.10", ("libssl", "toolchain"): "3.0.10"}
 
 
-def test_a_locked_version_stays_until_the_floor_passes_it(profile_with):
+def test_c3_a_locked_version_stays_until_the_floor_passes_it(profile_with):
     old = added(profile_with("apt: [ssl]"), "ssl=1")
     assert added(profile_with("apt: [ssl>=1]"), "ssl=1", "ssl=2", old=old) == old
     higher = profile_with("apt: [ssl>=1.5]")
