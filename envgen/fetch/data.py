@@ -7,6 +7,7 @@ from pathlib import Path
 from envgen.fetch.failures import DownloadError
 from envgen.fetch.fetcher import Fetcher
 from envgen.lock.entry import DownloadPin, Entry, ModelPin
+from envgen.profile.trust import has_model_trust, require_model_trust
 from envgen.tasks.threads import gather, spawn
 from envgen.text.urls import file_name
 
@@ -27,6 +28,9 @@ def fetch_model(pin: ModelPin, fetcher: Fetcher) -> list[Path]:
         from envgen.fetch.hub import Hub
 
         hub = Hub(pin.repo, fetcher)
+        # A stranger's lock may name a private model as well as a stranger's profile may.
+        if not has_model_trust(fetcher.profile, pin.repo, store) and hub.is_private(pin.commit):
+            require_model_trust(fetcher.profile, pin.repo, store)
         gather([spawn(hub.fetch, pin.commit, file) for file in missing])
     return [store.path(file.sha256) for file in pin.files]
 

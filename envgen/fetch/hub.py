@@ -78,6 +78,10 @@ class Hub:
             hashed=hashed,
         )
 
+    def is_private(self, commit: str) -> bool:
+        """Whether it is the user's token that opens it. With no token or no network, nothing is asked."""
+        return bool(huggingface_hub.get_token()) and not self._offline and self.listing(commit).private
+
     def fetch(self, commit: str, file: ModelFile) -> None:
         """Put a locked file in the store: from the user's own cache of models if that has it."""
         store = self.store

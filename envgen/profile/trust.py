@@ -60,9 +60,13 @@ def require_trust(profile: Profile, store: Store, *, on_host: bool = False) -> N
         raise UntrustedError(profile, needed)
 
 
+def has_model_trust(profile: Profile, repo: str, store: Store) -> bool:
+    return not profile.may_be_anyones or bool(store.recall(TRUSTED, _model_trust_key(profile, repo)))
+
+
 def require_model_trust(profile: Profile, repo: str, store: Store) -> None:
     """For a private model. The user's token would put it in an image whose checks could send it anywhere."""
-    if profile.may_be_anyones and not store.recall(TRUSTED, _model_trust_key(profile, repo)):
+    if not has_model_trust(profile, repo, store):
         raise UntrustedError(profile, [f"download the private model {repo} with your token"])
 
 

@@ -1,8 +1,16 @@
 """Models in `add`, `remove`, `tree` and `lock --upgrade-package`."""
 
+import os
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from envgen import InputError, add_packages, load_profile, lock_profile, package_tree, remove_packages
+from envgen.fetch.data import fetch_model
+from envgen.fetch.fetcher import Fetcher
+from envgen.store import Store
+from tests.api.editing import HEAD
 from tests.hub import TOKEN, serving_hub
 from tests.support import envgen
 
@@ -59,6 +67,24 @@ def test_a_found_profile_gets_a_private_model_only_on_the_users_word(project, hu
     with pytest.raises(InputError, match="private model o/c"):
         project.start("models: [o/a, o/b, o/c]\n")
     assert len(lock_profile("envgen.yaml").models) == 3
+
+
+def test_a_found_lock_gets_no_private_model_without_trust(project, hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    hub.private.add("o/private")
+    for repo in ("o/private", "o/public"):
+        hub.publish(repo, files(os.urandom(8).hex().encode()))
+    Path("envgen.yaml").write_text(f"{HEAD}models: [o/private, o/public]\n")
+    private, public = lock_profile("envgen.yaml").models
+
+    def fetch(pin, trust=False):
+        with closing(Fetcher(load_profile(".", trust=trust), Store())) as fetcher:
+            return fetch_model(pin, fetcher)
+
+    assert fetch(public)
+    with pytest.raises(InputError, match="private model o/private with your token"):
+        fetch(private)
+    assert fetch(private, trust=True)
 
 
 def test_removing_a_model_keeps_the_check_of_its_owners_module(project, hub):
