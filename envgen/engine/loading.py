@@ -40,7 +40,7 @@ def load_image(engine: Engine, store: Store, image: Image) -> str:
     if engine.facts.is_podman:  # it takes no archive that lacks a layer
         return _load(engine, store, image, _docker_archive, every)
     if not engine.facts.has_containerd_store:
-        return _load(engine, store, image, _docker_archive, _lacking_in_classic_store(engine, store, image))
+        return _load_into_classic_store(engine, store, image)
     loaded = _load(engine, store, image, _oci_archive, _lacking_in_containerd(engine, store, image))
     _remember(engine, store, loaded, image.layers)
     return loaded
@@ -74,7 +74,7 @@ def _load_layers(engine: Engine, store: Store, image: Image, pack: Packer, heigh
     progress.output(f"sending {share}: {'; '.join(lines)}")
     with progress.task(f"load {share} into the engine", total=size) as advance:
         said = _send(engine, tar_stream(archive, advance))
-    loaded = _named_image(said) or blob_of(image.config()).digest
+    loaded = _id_of(image, said)
     if failure := _UNPACKING_FAILED.search(said):  # the engine calls that a success, and keeps the image
         engine.remove_if_unnamed(loaded)
         raise StreamError(f"it cannot unpack the image: {failure[1]}")
@@ -93,21 +93,23 @@ def _send(engine: Engine, chunks: Iterable[bytes]) -> str:
     return "".join(str(reply.get("stream", "")) for reply in replies)
 
 
-def _named_image(said: str) -> str | None:
-    """Under the containerd store the ID is not the config's digest."""
+def _id_of(image: Image, said: str) -> str:
+    """`said` is the engine's answer to the load. Under the containerd store the ID is not the config's digest."""
     named = re.search(r"sha256:[0-9a-f]{64}", said)
-    return named[0] if named else None
+    return named[0] if named else blob_of(image.config()).digest
 
 
-def _lacking_in_classic_store(engine: Engine, store: Store, image: Image) -> range:
-    """It keeps a layer only on top of the same ones. Given no layers, it names the lowest that it needs."""
+def _load_into_classic_store(engine: Engine, store: Store, image: Image) -> str:
+    """It keeps a layer only on top of the same ones. Given no layers, it names the lowest that it needs.
+
+    If it needs none, that has loaded the image, and nothing may come between that and the caller's learning its ID.
+    """
     count = len(image.layers)
     try:
-        _send(engine, tar_stream(_docker_archive(image, store, ())))
+        return _id_of(image, _send(engine, tar_stream(_docker_archive(image, store, ()))))
     except (APIError, StreamError) as error:
         lowest = next((height for height in range(count) if _layer_file(image, height) in reason(error)), 0)
-        return range(lowest, count)
-    return range(0)
+    return _load(engine, store, image, _docker_archive, range(lowest, count))
 
 
 def _lacking_in_containerd(engine: Engine, store: Store, image: Image) -> list[int]:

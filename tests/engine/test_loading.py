@@ -1,11 +1,13 @@
 """Loading an image: only new layers are sent, whichever store the engine has, and a failure is one."""
 
+import contextvars
 import os
 from contextlib import closing
 
 import pytest
 
 from envgen import progress
+from envgen.engine import loading
 from envgen.engine.client import Engine
 from envgen.engine.loading import load_image
 from envgen.engine.transfer import save_layers
@@ -14,6 +16,7 @@ from envgen.files.archives import bytes_entry, tar_bytes
 from envgen.image.value import Image
 from envgen.store import Store
 from envgen.store.records import Layer
+from envgen.tasks.stopping import Scope, current_scope
 
 pytestmark = pytest.mark.engine
 
@@ -54,13 +57,31 @@ def test_h1_a_load_sends_what_is_new_and_the_image_is_whole(ours, store, tmp_pat
     bottom, middle, top, other = (layer_of(store) for _ in range(4))
     first, sent = load(ours, store, [bottom, middle, top])
     assert sent == [3]
-    assert load(ours, store, [bottom, middle, top]) == (first, [0])
+    again, sent = load(ours, store, [bottom, middle, top])
+    assert again == first and sum(sent) == 0
     second, sent = load(ours, store, [bottom, middle, other])
     assert sent == [1]
     assert ours.remove(first) is None
     saved = save_layers(ours, Store(tmp_path / "empty"), ours.existing_image(second), "a test")
     assert saved == [bottom, middle, other]
     assert load(ours, store, [bottom, middle, top])[1] == [1]
+
+
+def test_a_stop_after_the_engine_has_made_the_image_does_not_lose_its_id(ours, store, monkeypatch):
+    layers = [layer_of(store)]
+    load(ours, store, layers)
+    send, scope = loading._send, Scope()
+
+    def send_and_stop(*arguments):
+        said = send(*arguments)
+        scope.stop_requested = True
+        return said
+
+    monkeypatch.setattr(loading, "_send", send_and_stop)
+    context = contextvars.copy_context()
+    context.run(current_scope.set, scope)
+    image = Image.of(layers, "linux/amd64", {"Labels": {"test": "another"}})
+    assert ours.image(ours.temporary(context.run(load_image, ours, store, image)))
 
 
 def test_h2_a_layer_that_the_engine_cannot_unpack_is_an_error(ours, store):
