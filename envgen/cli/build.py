@@ -12,6 +12,7 @@ from envgen.cli.options import (
     DeviceId,
     JsonFlag,
     NoDevices,
+    NoVerify,
     Offline,
     Platform,
     ProfileNames,
@@ -41,7 +42,7 @@ def build(
     locked: Annotated[bool, typer.Option("--locked", help="Refuse to change or complete the lock.")] = False,
     offline: Offline = False,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Make every layer again; keep downloads.")] = False,
-    no_verify: Annotated[bool, typer.Option("--no-verify", help="Run no checks; the image is unverified.")] = False,
+    no_verify: NoVerify = False,
     check_reproducible: Annotated[
         bool, typer.Option("--check-reproducible", help="Build again from nothing; exit 1 if any file differs.")
     ] = False,

@@ -102,6 +102,7 @@ Variables = Annotated[
 ]
 DeviceId = Annotated[int | None, typer.Option("--device-id", min=0, metavar="N", help="Use this GPU or NPU only.")]
 NoDevices = Annotated[bool, typer.Option("--no-devices", help="Use the CPU only, whatever this machine has.")]
+NoVerify = Annotated[bool, typer.Option("--no-verify", help="Run no checks; the image is unverified.")]
 Require = Annotated[
     list[str] | None, typer.Option("--require", metavar="cuda|npu", help="Exit 3 unless checks ran on this device.")
 ]

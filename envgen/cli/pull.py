@@ -13,6 +13,7 @@ from envgen.cli.options import (
     DeviceId,
     JsonFlag,
     NoDevices,
+    NoVerify,
     Platform,
     RegistryName,
     Require,
@@ -58,7 +59,7 @@ def pull(
         str | None, typer.Option("--tag", "-t", metavar="TAG", help="Instead of envgen/NAME:latest.")
     ] = None,
     locked: Annotated[bool, typer.Option("--locked", help="Refuse to adopt the image's own lock.")] = False,
-    no_verify: Annotated[bool, typer.Option("--no-verify", help="Run no checks; the image is unverified.")] = False,
+    no_verify: NoVerify = False,
     require: Require = None,
     device_id: DeviceId = None,
     no_devices: NoDevices = False,

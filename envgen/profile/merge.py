@@ -78,7 +78,10 @@ def _with_bounds_kept(key: str, old: list[Text], new: list[Text]) -> list[Text]:
     name_of = _NAME_OF_ITEM[key]
     bounded = {name_of(item) for item in new if _has_bounds(key, item)}
     if key == "constraints":
-        bounded -= {name_of(item) for item in old if _is_floor_under(item, new)}
+        own: dict[str, list[Text]] = {}
+        for item in new:
+            own.setdefault(name_of(item), []).append(item)
+        bounded -= {name_of(item) for item in old if _is_floor_under(item, own.get(name_of(item), []))}
     inherited: dict[str, list[Text]] = {}
     for item in old:
         # A hashed requirement keeps its version in another way, under `pip_hashes`.
@@ -93,17 +96,17 @@ def _with_bounds_kept(key: str, old: list[Text], new: list[Text]) -> list[Text]:
 
 
 def _is_floor_under(item: Text, constraints: list[Text]) -> bool:
-    """Whether it is a floor alone, and what `constraints` say of its package is a ceiling above that."""
+    """Whether it is a floor alone, and each of `constraints`, which are on its package, a ceiling above that."""
     floor = re.fullmatch(r">=([^,]+)", requirement(item).bounds)
-    ceilings = [requirement(other) for other in constraints if pip_name(other) == pip_name(item)]
+    ceilings = map(requirement, constraints)
     return floor is not None and all(re.fullmatch(r"<[^,]+", one.bounds) and one.allows(floor[1]) for one in ceilings)
 
 
 def _floors_replaced(key: str, old: list[Text], new: list[Text]) -> list[Text]:
     """The parent's items with a lower bound that the child's take the place of, each as KIND ITEM."""
-    names = set(map(_NAME_OF_ITEM[key], new))
+    names, kept = set(map(_NAME_OF_ITEM[key], new)), set(new)
     kind = key if key in ("apt", "conda") else "pip"
-    replaced = [item for item in old if _NAME_OF_ITEM[key](item) in names and item not in new]
+    replaced = [item for item in old if _NAME_OF_ITEM[key](item) in names and item not in kept]
     return [item.saying(f"{kind} {item}") for item in replaced if ">" in item.partition(";")[0]]
 
 

@@ -17,7 +17,6 @@ from msgspec.structs import replace
 from envgen.data.devices import device_kinds
 from envgen.data.frameworks import frameworks
 from envgen.errors import InputError, MachineError
-from envgen.fetch.fetcher import Fetcher
 from envgen.image import layout
 from envgen.lock.entry import CHECKS, Entry, Package
 from envgen.lock.format import LARGEST_LOCK, parse_lock
@@ -71,6 +70,7 @@ def fetch_own_wheels(
     if not profile.check_packages:
         return OwnWheels()
     from envgen.engine.containers import created
+    from envgen.fetch.fetcher import Fetcher
     from envgen.fetch.public_wheels import public_wheels
 
     path = f"{layout.RECORDS}/profile.lock"
@@ -105,6 +105,7 @@ def in_any_install(profile: Profile, target: Target, store: Store, *, offline: b
     """For --image and --python. What it has itself is used, and the lock's wheels are added where they fit."""
     if not profile.check_packages or not profile.checks:
         return CheckTargets(lambda check: target)
+    from envgen.fetch.fetcher import Fetcher
     from envgen.verify.check_packages.fitting import Fitter, UnfitError, installed_versions
 
     python = describe_python(target)
